@@ -1,0 +1,35 @@
+//! What every part of skep shares: cells, key ranges, table schemas, errors, and the two seams.
+//!
+//! A [`Source`] is something to read: a live table, a snapshot or an embedded table. A [`Backend`] holds tables:
+//! a cluster or the embedded store. Nothing here knows of SQL or Arrow.
+
+mod backend;
+mod batch;
+mod cell;
+mod config;
+mod error;
+mod escape;
+pub mod network;
+mod progress;
+pub mod proto;
+mod range;
+mod rows;
+mod scan;
+mod schema;
+
+pub use backend::{Adopted, Backend, Durability, Region, SnapshotInfo, Staged, Writer};
+pub use batch::{CellBatch, CellBatchBuilder, CellRef, Row};
+pub use cell::{Cell, CellKind, Key, MAX_ROW_KEY_BYTES, SERVER_TIME};
+pub use config::Config;
+pub use error::{Error, IoContext, Result};
+pub use escape::{Escaped, Excerpt};
+pub use progress::Progress;
+pub use range::{KeyRange, KeyRanges};
+pub use rows::{PackedCell, PackedRow, RowBatch, WriteColumn};
+pub use scan::{Column, LiveTuning, Qualifiers, Scan, Source, Split, TimeRange};
+pub use schema::{FamilySchema, TableName, TableSchema, check_name};
+
+/// Milliseconds since the epoch, the unit of HBase's timestamps.
+pub fn now_millis() -> i64 {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64)
+}

@@ -1,0 +1,5 @@
+//! Hive's types and their text forms, on Arrow arrays.
+
+mod hive_type;
+
+pub use hive_type::{Field, HiveType, arrow_schema};
