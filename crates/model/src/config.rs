@@ -47,7 +47,8 @@ impl Config {
         let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
         let document = roxmltree::Document::parse_with_options(&text, options).map_err(|error| invalid(&error))?;
         for node in document.root_element().children() {
-            let part = |tag| node.children().find(|child| child.has_tag_name(tag)).map(|child| child.text().unwrap_or(""));
+            let part =
+                |tag| node.children().find(|child| child.has_tag_name(tag)).map(|child| child.text().unwrap_or(""));
             match (node.tag_name().name(), part("name"), part("value"), node.attribute("href")) {
                 ("property", Some(name), Some(value), _) => self.set(name.trim(), value.trim()),
                 ("include", _, _, Some(href)) => {
@@ -89,7 +90,8 @@ impl Config {
     }
 
     pub fn parse<T: FromStr<Err: fmt::Display>>(&self, name: &str) -> Result<Option<T>> {
-        let parse = |text: String| text.trim().parse().map_err(|cause| Error::Invalid(format!("{name}={text}: {cause}")));
+        let parse =
+            |text: String| text.trim().parse().map_err(|cause| Error::Invalid(format!("{name}={text}: {cause}")));
         self.get(name).map(parse).transpose()
     }
 

@@ -150,7 +150,10 @@ impl TryFrom<&SnapshotDescription> for SnapshotInfo {
 
 impl RegionInfo {
     pub fn range(&self) -> crate::KeyRange {
-        crate::KeyRange::from_hbase(self.start_key.clone().unwrap_or_default(), self.end_key.clone().unwrap_or_default())
+        crate::KeyRange::from_hbase(
+            self.start_key.clone().unwrap_or_default(),
+            self.end_key.clone().unwrap_or_default(),
+        )
     }
 }
 

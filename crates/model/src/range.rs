@@ -167,7 +167,8 @@ mod tests {
     fn set_operations_agree_with_membership() {
         let keys: [&[u8]; 6] = [b"", b"a", b"a\0", b"b", b"\xFF", b"\xFF\xFF"];
         let ends = || keys.iter().map(|&key| Some(Bytes::from(key))).chain([None]);
-        let ranges: Vec<_> = keys.iter().flat_map(|&key| ends().map(move |end| KeyRange { start: key.into(), end })).collect();
+        let ranges: Vec<_> =
+            keys.iter().flat_map(|&key| ends().map(move |end| KeyRange { start: key.into(), end })).collect();
         for a in &ranges {
             for b in &ranges {
                 let union: KeyRanges = [a.clone(), b.clone()].into_iter().collect();

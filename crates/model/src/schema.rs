@@ -99,7 +99,11 @@ impl FamilySchema {
     pub fn new(name: &str) -> Result<Self> {
         let illegal = |c: char| c.is_control() || matches!(c, ':' | '/' | '\\');
         if !(1..=i8::MAX as usize).contains(&name.len()) || name.starts_with('.') || name.contains(illegal) {
-            return Err(bad_name("family", name, r"1 to 127 bytes, no leading '.', and no ':', '/', '\' or control byte"));
+            return Err(bad_name(
+                "family",
+                name,
+                r"1 to 127 bytes, no leading '.', and no ':', '/', '\' or control byte",
+            ));
         }
         Ok(Self { name: name.into(), attributes: BTreeMap::new(), configuration: BTreeMap::new() })
     }

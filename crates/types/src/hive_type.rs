@@ -17,7 +17,10 @@ pub enum HiveType {
     BigInt,
     Float,
     Double,
-    Decimal { precision: u8, scale: u8 },
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
     /// Any bytes. Arrow wants UTF-8, so each byte that is not is held as a private character and restored on the
     /// way out.
     String,
