@@ -1,0 +1,22 @@
+//! HiveQL as text: scripts, variables, and a parser for the grammar of Hive 3.1 with skep's additions.
+//!
+//! A script is cut by [`split_script`]. Each statement then goes through [`substitute`] and [`parse_statement`],
+//! and any [`SqlError`] is rendered against the substituted text.
+
+pub mod ast;
+mod error;
+mod parser;
+mod script;
+mod secrets;
+mod variables;
+
+pub use error::{At, Position, Span, SqlError, SqlResult};
+pub use script::{ScriptStatement, split_script};
+pub use secrets::{is_secret_name, mask_secrets};
+pub use variables::substitute;
+
+const MAX_STATEMENT_BYTES: usize = 16 << 20;
+
+fn too_long() -> skep_model::Error {
+    skep_model::Error::Limit(format!("the statement is longer than {} MiB", MAX_STATEMENT_BYTES >> 20))
+}
