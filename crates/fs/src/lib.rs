@@ -1,0 +1,19 @@
+//! Files on the local disk, HDFS and S3, all named by [`Url`] and reached through [`FileSystems`].
+//!
+//! A missing file is always `Error::NotFound`, and one in the way `Error::AlreadyExists`. Call from within Tokio.
+
+mod driver;
+mod faulty;
+mod file_systems;
+mod local;
+mod path;
+mod read;
+mod write;
+
+pub use driver::Stat;
+pub use faulty::{FaultyDisk, Operation};
+pub use file_systems::{FileSystems, found};
+pub use path::{UrlExt, local_url};
+pub use read::{MemoryFile, RandomRead};
+pub use url::Url;
+pub use write::FileWriter;
