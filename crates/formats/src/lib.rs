@@ -1,0 +1,13 @@
+//! Hive's text, Parquet and ORC files, read to and written from Arrow.
+//!
+//! A [`Format`] cuts a file into [`FileSplit`]s, a [`FileScan`] reads one of those, and a [`BatchWriter`] writes one file.
+
+mod format;
+mod scan;
+mod storage;
+mod writer;
+
+pub use format::Format;
+pub use scan::{FileScan, FileSplit, ScanContext};
+pub use storage::Storage;
+pub use writer::{BatchWriter, Written};
