@@ -12,6 +12,20 @@ impl Display for Escaped<'_> {
     }
 }
 
+/// The bytes that [`Escaped`] shows as `text`. A backslash that starts no `\xNN` stands for itself.
+pub fn unescape(text: &str) -> Vec<u8> {
+    let mut parts = text.split("\\x");
+    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+    for part in parts {
+        let digits = part.get(..2).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+            Some(byte) => bytes.extend([&[byte], &part.as_bytes()[2..]].concat()),
+            None => bytes.extend([b"\\x", part.as_bytes()].concat()),
+        }
+    }
+    bytes
+}
+
 /// Shows a key or value in a message: quoted, escaped and cut short, so that errors do not spill data.
 pub struct Excerpt<'a>(pub &'a [u8]);
 
@@ -28,6 +42,12 @@ impl Display for Excerpt<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn escapes_are_read_back() {
+        assert_eq!(unescape(&Escaped(b"a\\x41\0\xFF").to_string()), b"a\\x41\0\xFF");
+        assert_eq!(unescape(r"\x+1\x"), br"\x+1\x");
+    }
 
     #[test]
     fn an_excerpt_hides_control_bytes_and_long_tails() {

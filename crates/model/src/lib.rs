@@ -22,7 +22,7 @@ pub use batch::{CellBatch, CellBatchBuilder, CellRef, Row};
 pub use cell::{Cell, CellKind, Key, MAX_ROW_KEY_BYTES, SERVER_TIME};
 pub use config::Config;
 pub use error::{Error, IoContext, Result};
-pub use escape::{Escaped, Excerpt};
+pub use escape::{Escaped, Excerpt, unescape};
 pub use progress::Progress;
 pub use range::{KeyRange, KeyRanges};
 pub use rows::{PackedCell, PackedRow, RowBatch, WriteColumn};
