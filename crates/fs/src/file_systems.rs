@@ -1,17 +1,20 @@
 //! The calls on files, each sent to the file system that its URL names.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 use skep_model::{Config, Error, Result};
 use url::Url;
 
 use crate::driver::{Driver, Stat};
 use crate::faulty::{self, FaultyDisk, FaultyFile, Operation};
+use crate::hdfs::Hdfs;
 use crate::local::Local;
-use crate::path::{is_s3, parse_qualified, same_file_system, walk};
+use crate::path::{authority, is_s3, parse_qualified, same_file_system, walk};
+use crate::s3::S3;
 use crate::{FileWriter, RandomRead, UrlExt, local_url};
 
 /// Every file system that the settings give access to. Clones share their clients, which connect on first use.
@@ -24,11 +27,13 @@ pub struct FileSystems {
 #[derive(Default)]
 struct Shared {
     config: Config,
+    /// By scheme and authority.
+    remotes: Mutex<HashMap<(String, String), Arc<dyn Driver>>>,
 }
 
 impl FileSystems {
     pub fn new(config: Config) -> Self {
-        Self { shared: Arc::new(Shared { config }), faults: None }
+        Self { shared: Arc::new(Shared { config, ..Shared::default() }), faults: None }
     }
 
     /// The same file systems, failing where `disk` says.
@@ -121,7 +126,7 @@ impl FileSystems {
         writer.finish().await.map(drop)
     }
 
-    /// Makes `dir` and any missing parents, each with exactly `mode`. On S3 a directory exists only by its files.
+    /// Makes `dir` and any missing parents, each with exactly `mode`.
     pub async fn mkdirs(&self, dir: &Url, mode: u32) -> Result<()> {
         self.driver(Operation::Mkdirs, dir)?.mkdirs(dir, mode).await
     }
@@ -173,20 +178,8 @@ impl FileSystems {
 
     /// Copies a file, between any two file systems, and returns its size. `to` must not exist.
     pub async fn copy(&self, from: &Url, to: &Url) -> Result<u64> {
-        const CHUNK_BYTES: u64 = 4 << 20;
-        const CHUNKS_AHEAD: usize = 4;
         let source = self.open(from).await?;
-        let mut writer = self.create(to).await?;
-        let len = source.len();
-        let mut chunks = stream::iter(0..len.div_ceil(CHUNK_BYTES))
-            .map(move |chunk| source.read_range(chunk * CHUNK_BYTES..len.min((chunk + 1) * CHUNK_BYTES)))
-            .buffered(CHUNKS_AHEAD)
-            .boxed();
-        while let Some(chunk) = chunks.try_next().await? {
-            writer.write(chunk).await?;
-            tokio::task::yield_now().await;
-        }
-        writer.finish().await
+        self.create(to).await?.fill_from(source).await
     }
 
     /// Gives a file a second name: a hard link where that is possible, or else a copy.
@@ -213,10 +206,17 @@ impl FileSystems {
     }
 
     fn connect(&self, url: &Url) -> Result<Arc<dyn Driver>> {
-        match url.scheme() {
-            "file" => Ok(Arc::new(Local)),
-            scheme => Err(Error::Unsupported(format!("the file system '{scheme}'"))),
+        if url.scheme() == "file" {
+            return Ok(Arc::new(Local));
         }
+        Ok(match self.shared.remotes.lock().entry((url.scheme().into(), authority(url))) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) if is_s3(url) => new.insert(Arc::new(S3::new(url, self.config())?)).clone(),
+            Entry::Vacant(new) if url.scheme() == "hdfs" => {
+                new.insert(Arc::new(Hdfs::new(url, self.config())?)).clone()
+            }
+            Entry::Vacant(_) => return Err(Error::Unsupported(format!("the file system '{}'", url.scheme()))),
+        })
     }
 }
 

@@ -5,9 +5,12 @@
 mod driver;
 mod faulty;
 mod file_systems;
+mod hdfs;
 mod local;
 mod path;
 mod read;
+mod remote;
+mod s3;
 mod write;
 
 pub use driver::Stat;

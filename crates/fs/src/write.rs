@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt, stream};
 use skep_model::Result;
 use url::Url;
 
+use crate::RandomRead;
 use crate::driver::Sink;
 use crate::faulty::{self, FaultyDisk, Operation};
 
@@ -41,5 +43,22 @@ impl FileWriter {
         faulty::check(&self.faults, Operation::Finish, &self.url)?;
         self.sink.finish().await?;
         Ok(self.written)
+    }
+
+    /// Writes all of `source`, and finishes.
+    pub(crate) async fn fill_from(mut self, source: Arc<dyn RandomRead>) -> Result<u64> {
+        const CHUNK_BYTES: u64 = 4 << 20;
+        const CHUNKS_AHEAD: usize = 4;
+        let (len, ahead) = (source.len(), if source.is_remote() { CHUNKS_AHEAD } else { 1 });
+        let mut chunks = stream::iter(0..len.div_ceil(CHUNK_BYTES))
+            .map(move |chunk| source.read_range(chunk * CHUNK_BYTES..len.min((chunk + 1) * CHUNK_BYTES)))
+            .buffered(ahead)
+            .boxed();
+        while let Some(chunk) = chunks.try_next().await? {
+            self.write(chunk).await?;
+            // Local reads and writes never wait, and a long copy must stay open to cancelling.
+            tokio::task::yield_now().await;
+        }
+        self.finish().await
     }
 }

@@ -1,0 +1,47 @@
+mod full {
+    use std::net::TcpListener;
+
+    use skep_fs::{FileSystems, UrlExt};
+    use skep_model::Error;
+    use skep_testkit::Bed;
+
+    use crate::contract;
+    use crate::unreachable::s3;
+
+    #[tokio::test]
+    #[ignore = "needs the testbed"]
+    async fn hdfs_and_s3_keep_the_contract() {
+        let bed = Bed::start(&["--hdfs"]);
+        let files = FileSystems::new(bed.config());
+        let root = files.parse(&bed.variable("TESTBED_ROOTDIR")).unwrap().parent().unwrap();
+        contract::check(&files, &root.child("direct").unwrap()).await;
+
+        let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut config = bed.config();
+        config.set("dfs.ha.namenodes.service", "silent, live");
+        config.set("dfs.namenode.rpc-address.service.silent", silent.local_addr().unwrap().to_string());
+        config.set("dfs.namenode.rpc-address.service.live", root.authority());
+        config.set("hadoop.user.name", "ann");
+        let files = FileSystems::new(config);
+        contract::check(&files, &files.parse("hdfs://service/available").unwrap()).await;
+
+        bed.run("s3", &[] as &[&str]);
+        let [endpoint, key, secret] =
+            ["AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"].map(|name| bed.variable(name));
+        let root = files.parse("s3a://skep/contract").unwrap();
+        contract::check(&s3(&endpoint, &key, &secret), &root).await;
+        assert!(matches!(s3(&endpoint, &key, "wrong").stat(&root).await, Err(Error::Denied(_))));
+    }
+
+    #[tokio::test]
+    #[ignore = "waits out a deadline"]
+    async fn a_silent_server_is_named() {
+        let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = silent.local_addr().unwrap().to_string();
+        let files = s3(&format!("http://{address}"), "key", "secret");
+        let urls = [format!("hdfs://{address}/x"), "s3://bucket/x".into()].map(|text| files.parse(&text).unwrap());
+        for result in futures::future::join_all(urls.iter().map(|url| files.stat(url))).await {
+            assert!(matches!(&result, Err(Error::Unavailable(message)) if message.contains(&address)), "{result:?}");
+        }
+    }
+}

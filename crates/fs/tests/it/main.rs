@@ -1,0 +1,5 @@
+mod contract;
+mod interop;
+mod local;
+mod paths;
+mod unreachable;
