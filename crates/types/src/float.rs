@@ -84,7 +84,7 @@ fn parse_hex<T: Float>(text: &[u8]) -> Option<T> {
     (whole.len() + fraction.len() > 0).then(|| T::from_f64(value))
 }
 
-/// As Java 8's `toString`: plain from 0.001 to below 10^7, else with an exponent, and always with a fraction digit.
+/// As `toString` up to Java 18: plain from 0.001 to below 10^7, else with an exponent, and always with a fraction digit.
 pub fn write<T: Float>(value: T, out: &mut Vec<u8>) {
     let wide: f64 = value.into();
     if wide.is_nan() {
@@ -120,7 +120,7 @@ mod tests {
     }
 
     #[test]
-    fn prints_as_java_8() {
+    fn prints_as_java_does() {
         for expected in ["-0.0", "0.001", "9.9E-4", "9999999.0", "1.0E7", "4.9E-324", "1.9999999999999998E23", "NaN"] {
             assert_eq!(text(parse::<f64>(expected.as_bytes()).unwrap()), expected);
         }

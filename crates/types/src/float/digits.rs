@@ -1,4 +1,4 @@
-//! The digits that Java 8, on which Hive runs, gives a float in exponent form. They are not always the fewest.
+//! The digits that Java up to 18, on which Hive runs, gives a float in exponent form. They are not always the fewest.
 
 use num_bigint::BigUint;
 
