@@ -73,7 +73,8 @@ impl SqlError {
         let printable = |c: char| if c.is_control() { ' ' } else { c };
         let head = before.rsplit('\n').next().unwrap_or_default();
         let hidden = head.chars().count().saturating_sub(CONTEXT);
-        let head: String = (hidden > 0).then_some('…').into_iter().chain(head.chars().skip(hidden).map(printable)).collect();
+        let head: String =
+            (hidden > 0).then_some('…').into_iter().chain(head.chars().skip(hidden).map(printable)).collect();
         let rest = after.lines().next().unwrap_or_default();
         let mut tail: String = rest.chars().take(CONTEXT).map(printable).collect();
         if rest.chars().nth(CONTEXT).is_some() {

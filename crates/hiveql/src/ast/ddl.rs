@@ -82,7 +82,10 @@ pub enum RowFormat {
     /// The clauses as the SerDe properties that Hive turns them into: `field.delim` (with `serialization.format`),
     /// `escape.delim`, `collection.delim`, `mapkey.delim`, `line.delim` and `serialization.null.format`.
     Delimited(Vec<Property>),
-    Serde { class: Text, properties: Vec<Property> },
+    Serde {
+        class: Text,
+        properties: Vec<Property>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -130,20 +133,47 @@ pub enum AlterAction {
     Rename(ObjectName),
     RenamePartition(PartitionSpec),
     SetProperties(Vec<Property>),
-    UnsetProperties { if_exists: bool, keys: Vec<Text> },
-    SetSerde { class: Text, properties: Vec<Property> },
+    UnsetProperties {
+        if_exists: bool,
+        keys: Vec<Text>,
+    },
+    SetSerde {
+        class: Text,
+        properties: Vec<Property>,
+    },
     SetSerdeProperties(Vec<Property>),
     UnsetSerdeProperties(Vec<Text>),
-    SetFileFormat { storage: Storage, serde: Option<Text> },
+    SetFileFormat {
+        storage: Storage,
+        serde: Option<Text>,
+    },
     SetLocation(Text),
     SetOwner(Ident),
     /// `None` for NOT CLUSTERED.
     SetBuckets(Option<Buckets>),
-    AddColumns { columns: Vec<ColumnDef>, cascade: bool },
-    ReplaceColumns { columns: Vec<ColumnDef>, cascade: bool },
-    ChangeColumn { old: Ident, new: ColumnDef, position: Option<ColumnPosition>, cascade: bool },
-    AddPartitions { if_not_exists: bool, partitions: Vec<(PartitionSpec, Option<Text>)> },
-    DropPartitions { if_exists: bool, partitions: Vec<PartitionSpec>, purge: bool },
+    AddColumns {
+        columns: Vec<ColumnDef>,
+        cascade: bool,
+    },
+    ReplaceColumns {
+        columns: Vec<ColumnDef>,
+        cascade: bool,
+    },
+    ChangeColumn {
+        old: Ident,
+        new: ColumnDef,
+        position: Option<ColumnPosition>,
+        cascade: bool,
+    },
+    AddPartitions {
+        if_not_exists: bool,
+        partitions: Vec<(PartitionSpec, Option<Text>)>,
+    },
+    DropPartitions {
+        if_exists: bool,
+        partitions: Vec<PartitionSpec>,
+        purge: bool,
+    },
     AddConstraint(Constraint),
     DropConstraint(Ident),
     /// TOUCH, CONCATENATE and UPDATE STATISTICS, none of which changes a row.

@@ -159,9 +159,17 @@ pub struct Relation {
 
 #[derive(Clone, Debug)]
 pub enum RelationKind {
-    Table { name: ObjectName, as_of: Option<AsOf>, sample: Option<Sample> },
+    Table {
+        name: ObjectName,
+        as_of: Option<AsOf>,
+        sample: Option<Sample>,
+    },
     /// `hbase_cells('t')`
-    Function { name: Ident, args: Vec<Text>, as_of: Option<AsOf> },
+    Function {
+        name: Ident,
+        args: Vec<Text>,
+        as_of: Option<AsOf>,
+    },
     Query(Box<Query>),
     /// Joins in parentheses.
     Joined(Box<FromClause>),
@@ -181,5 +189,9 @@ pub enum Sample {
     Percent(f64),
     Bytes(u64),
     /// `BUCKET bucket OUT OF buckets ON …`, counted from 1.
-    Bucket { bucket: u32, buckets: u32, on: Vec<Expr> },
+    Bucket {
+        bucket: u32,
+        buckets: u32,
+        on: Vec<Expr>,
+    },
 }

@@ -9,13 +9,26 @@ pub enum Statement {
     Query(Box<Query>),
     /// One insert, or the several of a FROM-first statement. Each query is complete, with the shared WITH and FROM.
     Insert(Vec<Insert>),
-    Update { table: ObjectName, assignments: Vec<(Ident, Expr)>, filter: Option<Expr> },
-    Delete { table: ObjectName, filter: Option<Expr> },
+    Update {
+        table: ObjectName,
+        assignments: Vec<(Ident, Expr)>,
+        filter: Option<Expr>,
+    },
+    Delete {
+        table: ObjectName,
+        filter: Option<Expr>,
+    },
     Load(Load),
-    Explain { mode: ExplainMode, statement: Box<Statement> },
+    Explain {
+        mode: ExplainMode,
+        statement: Box<Statement>,
+    },
 
     /// `SET name=value`. The name keeps its case and any prefix such as `hivevar:`.
-    Set { name: String, value: String },
+    Set {
+        name: String,
+        value: String,
+    },
     /// `SET name`, or with no name `SET` and `SET -v`.
     ShowSettings(Option<String>),
     /// Every setting when empty.
@@ -23,22 +36,57 @@ pub enum Statement {
     Use(Ident),
 
     CreateDatabase(CreateDatabase),
-    AlterDatabase { name: Ident, action: AlterDatabase },
-    DropDatabase { name: Ident, if_exists: bool, cascade: bool },
+    AlterDatabase {
+        name: Ident,
+        action: AlterDatabase,
+    },
+    DropDatabase {
+        name: Ident,
+        if_exists: bool,
+        cascade: bool,
+    },
     CreateTable(Box<CreateTable>),
     CreateView(Box<CreateView>),
     AlterTable(Box<AlterTable>),
-    DropTable { name: ObjectName, if_exists: bool, purge: bool },
-    DropView { name: ObjectName, if_exists: bool },
-    Truncate { table: ObjectName, partition: PartitionSpec },
+    DropTable {
+        name: ObjectName,
+        if_exists: bool,
+        purge: bool,
+    },
+    DropView {
+        name: ObjectName,
+        if_exists: bool,
+    },
+    Truncate {
+        table: ObjectName,
+        partition: PartitionSpec,
+    },
     /// `MSCK [REPAIR] TABLE`, also spelt `ALTER TABLE … RECOVER PARTITIONS`. Without `repair` it only reports.
-    Msck { table: ObjectName, repair: bool, add: bool, drop: bool },
-    Analyze { table: ObjectName, partition: PartitionSpec },
+    Msck {
+        table: ObjectName,
+        repair: bool,
+        add: bool,
+        drop: bool,
+    },
+    Analyze {
+        table: ObjectName,
+        partition: PartitionSpec,
+    },
 
-    CreateFunction { name: ObjectName, class: Text, temporary: bool },
-    DropFunction { name: ObjectName, if_exists: bool },
+    CreateFunction {
+        name: ObjectName,
+        class: Text,
+        temporary: bool,
+    },
+    DropFunction {
+        name: ObjectName,
+        if_exists: bool,
+    },
     CreateMacro(Box<CreateMacro>),
-    DropMacro { name: Ident, if_exists: bool },
+    DropMacro {
+        name: Ident,
+        if_exists: bool,
+    },
     /// `RELOAD [FUNCTION]`
     Reload,
 
@@ -48,7 +96,11 @@ pub enum Statement {
     InferTable(Text),
 
     /// `ADD JAR a b`, `LIST FILES`, `DELETE ARCHIVE a`
-    Resource { action: ResourceAction, kind: ResourceKind, paths: Vec<String> },
+    Resource {
+        action: ResourceAction,
+        kind: ResourceKind,
+        paths: Vec<String>,
+    },
     /// The words after `dfs`.
     Dfs(Vec<String>),
     Source(String),
@@ -124,10 +176,22 @@ pub enum Show {
 
 #[derive(Clone, Debug)]
 pub enum Describe {
-    Database { name: Ident, extended: bool },
-    Function { name: String, extended: bool, span: Span },
+    Database {
+        name: Ident,
+        extended: bool,
+    },
+    Function {
+        name: String,
+        extended: bool,
+        span: Span,
+    },
     /// `column` is a column and then any fields inside it.
-    Table { name: ObjectName, detail: Detail, partition: PartitionSpec, column: Vec<Ident> },
+    Table {
+        name: ObjectName,
+        detail: Detail,
+        partition: PartitionSpec,
+        column: Vec<Ident>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
