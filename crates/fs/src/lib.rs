@@ -11,6 +11,7 @@ mod path;
 mod read;
 mod remote;
 mod s3;
+mod scratch;
 mod write;
 
 pub use driver::Stat;
@@ -18,5 +19,6 @@ pub use faulty::{FaultyDisk, Operation};
 pub use file_systems::{FileSystems, found};
 pub use path::{UrlExt, local_url};
 pub use read::{MemoryFile, RandomRead};
+pub use scratch::ScratchDir;
 pub use url::Url;
 pub use write::FileWriter;
