@@ -16,6 +16,7 @@ mod full {
         let root = files.parse(&bed.variable("TESTBED_ROOTDIR")).unwrap().parent().unwrap();
         contract::check(&files, &root.child("direct").unwrap()).await;
 
+        files.mkdirs(&root.child("public").unwrap(), 0o777).await.unwrap();
         let silent = TcpListener::bind("127.0.0.1:0").unwrap();
         let mut config = bed.config();
         config.set("dfs.ha.namenodes.service", "silent, live");
@@ -23,7 +24,9 @@ mod full {
         config.set("dfs.namenode.rpc-address.service.live", root.authority());
         config.set("hadoop.user.name", "ann");
         let files = FileSystems::new(config);
-        contract::check(&files, &files.parse("hdfs://service/available").unwrap()).await;
+        contract::check(&files, &files.parse("hdfs://service/public").unwrap()).await;
+        let forbidden = files.mkdirs(&files.parse("hdfs://service/direct/ann").unwrap(), 0o700).await;
+        assert!(matches!(forbidden, Err(Error::Denied(message)) if message.contains("user=ann")));
 
         bed.run("s3", &[] as &[&str]);
         let [endpoint, key, secret] =
