@@ -229,7 +229,8 @@ mod tests {
         for _ in 0..600 {
             let (shape, shift) = (random.random_range(0..5), random.random_range(0..64));
             let (mut value, step) = (random.random::<i64>() >> shift, random.random::<i64>() >> shift);
-            for _ in 0..random.random_range(1..1 << random.random_range(1..10)) {
+            let longest = 1 << random.random_range(1..10);
+            for _ in 0..random.random_range(1..longest) {
                 let any = random.random::<i64>() >> shift;
                 value = match shape {
                     0 => value,
