@@ -5,9 +5,11 @@
 mod format;
 mod scan;
 mod storage;
+mod text;
 mod writer;
 
 pub use format::Format;
 pub use scan::{FileScan, FileSplit, ScanContext};
 pub use storage::Storage;
+pub use text::LineCounts;
 pub use writer::{BatchWriter, Written};

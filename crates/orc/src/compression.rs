@@ -27,7 +27,9 @@ pub enum Compression {
 
 impl Compression {
     pub(crate) fn from_number(number: i32) -> Option<Self> {
-        [Self::None, Self::Zlib, Self::Snappy, Self::Lzo, Self::Lz4, Self::Zstd].into_iter().find(|&c| c as i32 == number)
+        [Self::None, Self::Zlib, Self::Snappy, Self::Lzo, Self::Lz4, Self::Zstd]
+            .into_iter()
+            .find(|&c| c as i32 == number)
     }
 
     /// Takes one chunk off `input` and appends its bytes, which are at most `block_size`, to `out`.

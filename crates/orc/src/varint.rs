@@ -26,7 +26,8 @@ pub fn unzigzag_wide(value: u128) -> i128 {
 
 /// The widths in bits that the 5-bit codes of an integer run stand for.
 pub const BIT_WIDTHS: [u8; 32] = [
-    1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 26, 28, 30, 32, 40, 48, 56, 64,
+    1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 26, 28, 30, 32, 40, 48, 56,
+    64,
 ];
 
 /// The code of the least width that holds `bits` bits, which must be at most 64.

@@ -107,7 +107,8 @@ impl ColumnReader {
         }
         let mut places = vec![0; count];
         nulls.valid_indices().zip(0..).for_each(|(row, place)| places[row] = place);
-        take(&values, &UInt32Array::new(places.into(), Some(nulls)), None).map_err(|_| "its NULLs do not fit its values")
+        take(&values, &UInt32Array::new(places.into(), Some(nulls)), None)
+            .map_err(|_| "its NULLs do not fit its values")
     }
 
     /// The next values that are not NULL.
@@ -158,7 +159,8 @@ impl ColumnReader {
             Values::Struct => {
                 let inner = self.read_children(count)?;
                 let names = if let HiveType::Struct(fields) = &self.ty { &fields[..] } else { &[] };
-                let fields = names.iter().zip(&inner).map(|(f, array)| Field::new(&f.name, array.data_type().clone(), true));
+                let fields =
+                    names.iter().zip(&inner).map(|(f, array)| Field::new(&f.name, array.data_type().clone(), true));
                 let fields = fields.collect();
                 Arc::new(StructArray::try_new_with_length(fields, inner, None, count).map_err(|_| "its fields differ")?)
             }

@@ -75,7 +75,12 @@ impl OrcFile {
             return Err(unsupported("an ORC row that is not a struct"));
         } else if footer.encryption.is_some() {
             return Err(unsupported("ORC encryption"));
-        } else if row.field_names.iter().map(|name| name.to_lowercase()).eq(TRANSACTIONAL_COLUMNS.map(str::to_lowercase)) {
+        } else if row
+            .field_names
+            .iter()
+            .map(|name| name.to_lowercase())
+            .eq(TRANSACTIONAL_COLUMNS.map(str::to_lowercase))
+        {
             return Err(unsupported("the transactional (ACID) layout of ORC"));
         }
         Ok(Self { file, framing, footer })
@@ -131,7 +136,9 @@ impl OrcFile {
         }
         let mut types = self.footer.types.iter().zip(&is_wanted);
         let zone = match &footer.time_zone {
-            Some(name) if types.any(|(ty, &wanted)| wanted && ty.kind == TypeKind::Timestamp as i32) => self.zone(name)?,
+            Some(name) if types.any(|(ty, &wanted)| wanted && ty.kind == TypeKind::Timestamp as i32) => {
+                self.zone(name)?
+            }
             _ => default_zone,
         };
         let streams = HashMap::from_iter(keys.into_iter().zip(read_ranges(&*self.file, &ranges).await?));

@@ -28,7 +28,9 @@ impl Statistics {
         let Some(&first) = values.first() else { return };
         let (min, max) = values.iter().fold((first, first), |(min, max), &value| (min.min(value), max.max(value)));
         widen(&mut self.integers, (min.into(), max.into()));
-        self.add_to_sum(values.iter().try_fold(0i128, |sum, &value| sum.checked_add(value.into())).unwrap_or(i128::MAX));
+        self.add_to_sum(
+            values.iter().try_fold(0i128, |sum, &value| sum.checked_add(value.into())).unwrap_or(i128::MAX),
+        );
     }
 
     pub fn add_doubles(&mut self, values: impl Iterator<Item = f64>) {

@@ -1,0 +1,77 @@
+//! Files of lines. `lines` finds the lines of a split, and each SerDe's module turns lines into columns and back.
+
+mod codec;
+mod delimited;
+mod lines;
+mod read;
+mod source;
+mod write;
+
+use serde::{Deserialize, Serialize};
+use skep_fs::Url;
+use skep_model::{Error, Excerpt, Result};
+
+use self::codec::Codec;
+use self::delimited::Delimited;
+pub use self::read::LineCounts;
+use crate::Storage;
+use crate::format::Settings;
+
+/// A footer is held in memory until the end of the file shows that it is one.
+const MAX_FOOTER_LINES: usize = 10_000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TextFormat {
+    syntax: Syntax,
+    header_lines: u64,
+    footer_lines: usize,
+    /// The name of the codec for new files. It is looked up late, so that an unknown one does not stop reading.
+    output_codec: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Syntax {
+    Delimited(Delimited),
+}
+
+impl TextFormat {
+    pub fn new(storage: Storage, settings: &Settings<'_>) -> Result<Self> {
+        let property = |name| settings.properties.get(name).map(String::as_str);
+        if let Some(ending) = property("line.delim").filter(|ending| !matches!(*ending, "\n" | "10" | "\r\n" | "\r")) {
+            return Err(Error::Unsupported(format!("LINES TERMINATED BY {}", Excerpt(ending.as_bytes()))));
+        }
+        if let Some(ending) = settings.any(&["textinputformat.record.delimiter"]).filter(|ending| ending != "\n") {
+            return Err(Error::Unsupported(format!("textinputformat.record.delimiter={}", Excerpt(ending.as_bytes()))));
+        }
+        let is_utf8 = |name: &&str| ["utf-8", "utf8", "us-ascii"].contains(&name.to_ascii_lowercase().as_str());
+        if let Some(name) = property("serialization.encoding").filter(|name| !is_utf8(name)) {
+            return Err(Error::Unsupported(format!("serialization.encoding={}", Excerpt(name.as_bytes()))));
+        }
+        let footer_lines = settings.property("skip.footer.line.count")?.unwrap_or(0);
+        if footer_lines > MAX_FOOTER_LINES {
+            return Err(Error::Limit(format!("skip.footer.line.count is above {MAX_FOOTER_LINES}")));
+        }
+        let syntax = match storage {
+            Storage::Delimited => Syntax::Delimited(Delimited::new(settings)?),
+            Storage::MultiDelimited => Syntax::Delimited(Delimited::with_long_delimiter(settings)?),
+            _ => return Err(Error::Unsupported(storage.serde_class().into())),
+        };
+        let compresses = settings.any(&["hive.exec.compress.output"]).is_some_and(|on| on.eq_ignore_ascii_case("true"));
+        let codec =
+            settings.any(&["mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec"]);
+        Ok(Self {
+            syntax,
+            header_lines: settings.property("skip.header.line.count")?.unwrap_or(0),
+            footer_lines,
+            output_codec: compresses.then(|| codec.unwrap_or_else(|| "DefaultCodec".into())),
+        })
+    }
+
+    pub fn extension(&self) -> &'static str {
+        self.output_codec.as_deref().and_then(|name| Codec::named(name).ok()).map_or("", Codec::extension)
+    }
+
+    pub fn can_split(&self, url: &Url) -> bool {
+        self.footer_lines == 0 && Codec::of_file(url).is_none()
+    }
+}
