@@ -119,4 +119,14 @@ pub trait Writer: Send + Sync {
     /// Takes files into the table, moving them, and answers for each in order. The files of one region load
     /// together. In the embedded store all of them do.
     async fn adopt(&self, files: &[Staged]) -> Result<Vec<Adopted>>;
+
+    /// How many files a store has that count towards blocking its writes. The embedded store never blocks.
+    async fn store_file_count(&self, _region: &Region, _family: &str) -> Result<usize> {
+        Ok(0)
+    }
+
+    /// The delete markers that a cluster keeps for one family of a row, which explain a loaded cell's absence.
+    async fn markers(&self, _row: &[u8], _family: &str) -> Result<CellBatch> {
+        Ok(CellBatch::default())
+    }
 }
