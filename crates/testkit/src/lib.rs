@@ -1,5 +1,7 @@
 //! Drives the testbed from the interop tests. Everything here panics on failure, as a test should.
 
+mod inspect;
+
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -7,6 +9,8 @@ use std::process::Command;
 
 use skep_model::Config;
 use tempfile::TempDir;
+
+pub use crate::inspect::{cells, copy_tree, files_under};
 
 /// No call to the testbed takes longer, even one that first installs its packages.
 const TIMEOUT_SECONDS: &str = "900";
