@@ -1,0 +1,159 @@
+//! A data block, decoded to plain cells and indexed by cell and by row.
+
+use std::ops::{Range, RangeInclusive};
+
+use bytes::Bytes;
+use skep_model::{Cell, CellKind};
+
+use crate::StoredCell;
+use crate::cell::Layout;
+use crate::input::Input;
+
+/// At least one cell, in key order. The first and last rows may go on in the neighbouring blocks.
+#[derive(Debug)]
+pub struct Block {
+    bytes: Bytes,
+    layout: Layout,
+    /// Where each cell starts in `bytes`, and then their length.
+    offsets: Vec<u32>,
+    /// The first cell of each row, and then the number of cells.
+    row_starts: Vec<u32>,
+    timestamps: RangeInclusive<i64>,
+    is_simple: bool,
+}
+
+impl Block {
+    /// `None` unless `bytes` is one or more whole cells.
+    pub(crate) fn parse(bytes: Bytes, layout: Layout) -> Option<Self> {
+        const TYPICAL_CELL_BYTES: usize = 48;
+        let mut offsets = Vec::with_capacity(bytes.len() / TYPICAL_CELL_BYTES);
+        let mut row_starts = Vec::with_capacity(offsets.capacity());
+        let (mut oldest, mut newest, mut is_simple) = (i64::MAX, i64::MIN, true);
+        let (mut row, mut qualifier) = (None, &[][..]);
+        let mut input = Input(&bytes);
+        while !input.is_empty() {
+            let offset = bytes.len() - input.0.len();
+            let StoredCell { cell: Cell { key, .. }, tags, .. } = layout.parse(&mut input)?;
+            if row.is_some_and(|row| equal(row, key.row)) {
+                is_simple &= !equal(qualifier, key.qualifier);
+            } else {
+                row_starts.push(offsets.len() as u32);
+            }
+            if key.kind != CellKind::PUT || !tags.0.is_empty() {
+                is_simple = false;
+                tags.are_whole().then_some(())?;
+            }
+            offsets.push(offset as u32);
+            (row, qualifier) = (Some(key.row), key.qualifier);
+            (oldest, newest) = (oldest.min(key.timestamp), newest.max(key.timestamp));
+        }
+        row?;
+        row_starts.push(offsets.len() as u32);
+        offsets.push(bytes.len() as u32);
+        Some(Self { bytes, layout, offsets, row_starts, timestamps: oldest..=newest, is_simple })
+    }
+
+    /// Takes cells of one family, encoded by [`Cell::encode`]. `None` unless they are one or more whole cells.
+    pub fn from_encoded(cells: Bytes) -> Option<Self> {
+        Self::parse(cells, Layout::default())
+    }
+
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
+    /// Whether all cells are puts without tags, and no column has two versions.
+    pub fn is_simple(&self) -> bool {
+        self.is_simple
+    }
+
+    pub fn timestamps(&self) -> &RangeInclusive<i64> {
+        &self.timestamps
+    }
+
+    #[inline]
+    pub fn cell_count(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    #[inline]
+    pub fn row_count(&self) -> usize {
+        self.row_starts.len() - 1
+    }
+
+    /// Where each cell starts in [`bytes`](Self::bytes), and then where the last one ends.
+    #[inline]
+    pub fn offsets(&self) -> &[u32] {
+        &self.offsets
+    }
+
+    /// The index of each row's first cell, and then the number of cells.
+    #[inline]
+    pub fn row_starts(&self) -> &[u32] {
+        &self.row_starts
+    }
+
+    #[inline]
+    pub fn cells_of(&self, row: usize) -> Range<usize> {
+        self.row_starts[row] as usize..self.row_starts[row + 1] as usize
+    }
+
+    #[inline(always)]
+    pub fn cell(&self, index: usize) -> StoredCell<'_> {
+        self.layout.parse(&mut Input(&self.bytes[self.offsets[index] as usize..])).expect("checked by Block::parse")
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = StoredCell<'_>> {
+        (0..self.cell_count()).map(|index| self.cell(index))
+    }
+
+    /// Where the key of a row lies in [`bytes`](Self::bytes).
+    #[inline(always)]
+    pub fn row_key_range(&self, row: usize) -> Range<usize> {
+        let start = self.offsets[self.row_starts[row] as usize] as usize + 10;
+        start..start + usize::from(u16::from_be_bytes([self.bytes[start - 2], self.bytes[start - 1]]))
+    }
+
+    #[inline(always)]
+    pub fn row_key(&self, row: usize) -> &[u8] {
+        &self.bytes[self.row_key_range(row)]
+    }
+}
+
+/// `a == b` without a call, and from the end, where sorted neighbours differ.
+#[inline(always)]
+fn equal(mut a: &[u8], mut b: &[u8]) -> bool {
+    if a.len() != b.len() {
+        return false;
+    }
+    if a.len() < 8 {
+        return a.iter().zip(b).all(|(a, b)| a == b);
+    }
+    let heads = (a.first_chunk::<8>(), b.first_chunk::<8>());
+    while let (Some((a_rest, a_tail)), Some((b_rest, b_tail))) = (a.split_last_chunk::<8>(), b.split_last_chunk::<8>())
+    {
+        if a_tail != b_tail {
+            return false;
+        }
+        (a, b) = (a_rest, b_rest);
+    }
+    heads.0 == heads.1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_difference_is_seen_at_every_position() {
+        for length in 0..70 {
+            let a = vec![7; length];
+            assert!(equal(&a, &a.clone()) && !equal(&a, &vec![7; length + 1]));
+            for position in 0..length {
+                let mut b = a.clone();
+                b[position] = 8;
+                assert!(!equal(&a, &b));
+            }
+        }
+    }
+}
