@@ -13,11 +13,11 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use skep_fs::{ScratchDir, Url, UrlExt, found};
+use skep_fs::{Lock, ScratchDir, Url, UrlExt, found};
 use skep_model::{Error, Result, now_millis};
 
 use crate::Warehouse;
-use crate::lock::{Lock, LockSite, POLL_INTERVAL, host_name};
+use crate::lock::{LockSite, POLL_INTERVAL, host_name};
 use crate::names::{JOURNAL_FILE, OWN_PREFIX};
 use crate::warehouse::{DIR_MODE, change_several_at_once};
 
@@ -208,14 +208,16 @@ impl Warehouse {
 
     /// False if the journal's writer may be alive. The caller holds the lock at `site`.
     async fn recover(&self, table: &Url, journal: &Journal, site: &LockSite) -> Result<bool> {
-        let _writers_lock = match (journal.host == host_name()).then(|| LockSite { path: journal.lock.clone() }) {
-            Some(writers) if writers.path == site.path => None,
-            writers => match writers.map(|site| site.try_acquire()) {
-                Some(Ok(None)) => return Ok(false),
-                Some(Ok(lock)) => lock,
-                _ if now_millis().saturating_sub(journal.started) < FOREIGN_COMMIT_MILLIS => return Ok(false),
-                _ => None,
-            },
+        let is_local = journal.host == host_name() && journal.lock.is_file();
+        let _writers_lock = if is_local && journal.lock == site.path {
+            None
+        } else if is_local && journal.lock.file_name() == site.path.file_name() {
+            let Ok(lock) = Lock::acquire(&journal.lock, "", Duration::ZERO).await else { return Ok(false) };
+            Some(lock)
+        } else if now_millis().saturating_sub(journal.started) >= FOREIGN_COMMIT_MILLIS {
+            None
+        } else {
+            return Ok(false);
         };
         // The writer may have gone further before it let go of its lock.
         match self.read_journal(table).await? {

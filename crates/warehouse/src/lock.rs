@@ -1,14 +1,13 @@
 //! The operating system's locks on table directories. They end with their process.
 
-use std::fs::{File, TryLockError};
-use std::io;
+use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sha1::{Digest, Sha1};
-use skep_fs::{Url, UrlExt};
-use skep_model::{Error, IoContext, Result};
+use skep_fs::{Lock, Url, UrlExt};
+use skep_model::{IoContext, Result};
 
 use crate::guard::resolve;
 
@@ -18,10 +17,6 @@ pub const POLL_INTERVAL: Duration = Duration::from_millis(20);
 #[derive(Clone, Debug)]
 pub struct LockSite {
     pub path: PathBuf,
-}
-
-pub struct Lock {
-    _file: File,
 }
 
 impl LockSite {
@@ -39,31 +34,9 @@ impl LockSite {
     }
 
     pub async fn acquire(&self, table: &Url, wait: Duration) -> Result<Lock> {
-        let action = || format!("lock {}", self.path.display());
-        self.path.parent().map_or(Ok(()), std::fs::create_dir_all).or_cannot(action)?;
-        let file = File::options().write(true).create(true).truncate(false).open(&self.path).or_cannot(action)?;
-        let start = Instant::now();
-        while !try_lock(&file).or_cannot(action)? {
-            if start.elapsed() >= wait {
-                let holder = std::fs::read_to_string(&self.path).unwrap_or_default();
-                return Err(Error::Unavailable(format!(
-                    "{} is being written by process {}; gave up after {} s",
-                    table.to_hadoop(),
-                    holder.trim(),
-                    wait.as_secs()
-                )));
-            }
-            tokio::time::sleep(POLL_INTERVAL).await;
-        }
-        // Only for that message. A full disk must not stop a DROP.
-        let _ = file.write_all_at(format!("{:<10}", std::process::id()).as_bytes(), 0);
-        Ok(Lock { _file: file })
-    }
-
-    /// `None` if another holds it. The lock file must exist.
-    pub fn try_acquire(&self) -> io::Result<Option<Lock>> {
-        let file = File::open(&self.path)?;
-        Ok(try_lock(&file)?.then_some(Lock { _file: file }))
+        let created = self.path.parent().map_or(Ok(()), std::fs::create_dir_all);
+        created.or_cannot(|| format!("create the directory of {}", self.path.display()))?;
+        Lock::acquire(&self.path, &table.to_hadoop(), wait).await
     }
 
     /// What the latest holder noted about its commit.
@@ -90,12 +63,4 @@ pub fn host_name() -> String {
 
 fn digest(text: &str) -> String {
     hex::encode(&Sha1::digest(text)[..10])
-}
-
-fn try_lock(file: &File) -> io::Result<bool> {
-    match file.try_lock() {
-        Ok(()) => Ok(true),
-        Err(TryLockError::WouldBlock) => Ok(false),
-        Err(TryLockError::Error(error)) => Err(error),
-    }
 }

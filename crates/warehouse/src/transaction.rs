@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use skep_fs::{ScratchDir, Url, UrlExt, found};
+use skep_fs::{Lock, ScratchDir, Url, UrlExt, found};
 use skep_model::{Error, Result};
 use uuid::Uuid;
 
-use crate::lock::{Lock, LockSite};
+use crate::lock::LockSite;
 use crate::names::OWN_PREFIX;
 use crate::plan::{DirChange, Incoming, Naming, Planner, not_a_directory};
 use crate::warehouse::{DIR_MODE, several_at_once};
