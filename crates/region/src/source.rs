@@ -1,0 +1,65 @@
+//! The [`Source`] over store files.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, future};
+use skep_model::{CellBatch, Result, Scan, Source, Split, TableSchema};
+
+use crate::scan::RowScan;
+use crate::table::Table;
+use crate::{CompactingScan, Compaction, MobFiles, RegionFiles, splits};
+
+#[derive(Clone)]
+pub struct ReadOptions {
+    /// The time against which cells expire.
+    pub now_millis: i64,
+    /// Whether to read cells with visibility labels or ACLs as if they had none, and not refuse them.
+    pub ignore_labels: bool,
+    /// Without it, a reference to a MOB value is an error.
+    pub mob_files: Option<Arc<dyn MobFiles>>,
+}
+
+impl ReadOptions {
+    pub fn at(now_millis: i64) -> Self {
+        Self { now_millis, ignore_labels: false, mob_files: None }
+    }
+}
+
+/// A fixed set of files and cells in memory. Its scans keep it alive, with all that its openers hold.
+#[derive(Clone)]
+pub struct FileSource(Arc<Table>);
+
+impl FileSource {
+    /// The regions ascend. Keys between them have no rows. Nothing is opened yet.
+    pub fn new(schema: TableSchema, regions: Vec<RegionFiles>, options: ReadOptions) -> Result<Self> {
+        Table::new(schema, regions, options).map(Arc::new).map(Self)
+    }
+
+    /// The cells that a compaction of all the files and memory of one store keeps. `region` counts from 0.
+    pub async fn compact(&self, region: usize, family: &str, compaction: Compaction) -> Result<CompactingScan> {
+        CompactingScan::open(&self.0, region, family, compaction).await
+    }
+}
+
+#[async_trait]
+impl Source for FileSource {
+    fn schema(&self) -> &TableSchema {
+        &self.0.schema
+    }
+
+    async fn splits(&self, scan: &Scan, target_bytes: u64) -> Result<Vec<Split>> {
+        splits::plan(&self.0, scan, target_bytes).await
+    }
+
+    fn scan(&self, scan: &Scan, split: Split) -> BoxStream<'static, Result<CellBatch>> {
+        match RowScan::new(self.0.clone(), scan, split.ranges) {
+            Ok(rows) => {
+                let step = |mut rows: Box<RowScan>| async { Ok(rows.next_batch().await?.map(|batch| (batch, rows))) };
+                stream::try_unfold(Box::new(rows), step).boxed()
+            }
+            Err(error) => stream::once(future::err(error)).boxed(),
+        }
+    }
+}
