@@ -31,6 +31,12 @@ impl Endpoint {
         };
         is_valid.then(|| Self { host: host.trim_matches(['[', ']']).to_ascii_lowercase(), port })
     }
+
+    /// A host as HBase reports it, where IPv6 may have no brackets.
+    pub(crate) fn advertised(host: &str, port: u16) -> Option<Self> {
+        let bare = Self { host: host.trim_matches(['[', ']']).into(), port };
+        Self::parse(&bare.to_string(), None)
+    }
 }
 
 impl fmt::Display for Endpoint {
@@ -43,7 +49,10 @@ impl fmt::Display for Endpoint {
 /// Where a cluster is found. It holds no secret, and the order in which hosts were listed does not matter.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Address {
-    ZooKeeper { quorum: Vec<Endpoint>, parent: String },
+    ZooKeeper {
+        quorum: Vec<Endpoint>,
+        parent: String,
+    },
     /// Masters or RegionServers that answer as a registry.
     Servers(Vec<Endpoint>),
 }

@@ -1,0 +1,162 @@
+//! One scanner on a server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use skep_model::KeyRange;
+use skep_model::network::runtime;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::query::{Projection, Query};
+use super::rows::{Pieces, RowAssembler, Taken};
+use crate::failure::{Attempt, Failure, Remedy};
+use crate::proto::data::{self, SCAN, ScanRequest, ScanResponse};
+use crate::region_cache::Location;
+use crate::rpc::{Reply, Transport};
+use crate::{Cluster, Endpoint};
+
+/// With a limit that the server cannot apply, it is asked for at least this many rows at a time.
+const MIN_RECHECKED_ROWS: u32 = 256;
+
+/// Reads some ranges of one region. After a failure it is dropped, and a new one starts after the last whole row.
+pub struct Scanner {
+    pub location: Arc<Location>,
+    pub projection: Projection,
+    /// Where its last range ends.
+    pub end: Option<Bytes>,
+    /// Until the first call.
+    opening: Option<data::Scan>,
+    lease: Option<Lease>,
+    sequence: u64,
+    rows: RowAssembler,
+    rechecks_rows: bool,
+    rows_per_call: u32,
+}
+
+impl Scanner {
+    pub fn new(query: &Query, location: Arc<Location>, ranges: &[KeyRange], projection: Projection) -> Attempt<Self> {
+        let recheck = query.recheck(projection);
+        Ok(Self {
+            projection,
+            end: ranges.last().and_then(|range| range.end.clone()),
+            opening: Some(query.over(ranges, projection)),
+            lease: None,
+            sequence: 0,
+            rechecks_rows: recheck.is_some(),
+            rows: RowAssembler::new(location.server()?.clone(), query.scan.max_row_bytes, recheck),
+            rows_per_call: query.rows_per_call(),
+            location,
+        })
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.opening.is_none() && self.lease.is_none()
+    }
+
+    /// How long the server keeps it between calls.
+    pub fn lease(&self) -> Option<Duration> {
+        self.lease.as_ref().map(|lease| lease.duration)
+    }
+
+    /// Makes one call. It may complete no row.
+    pub async fn next(&mut self, cluster: &Cluster, tasks: &TaskTracker, rows_left: Option<u64>) -> Attempt<Taken> {
+        let request = self.request(rows_left);
+        let (transport, server) = (cluster.transport().clone(), self.location.server()?.clone());
+        let reply = transport.send(&server, &SCAN, &request, Bytes::new()).await?;
+
+        // The call outlives a scan that is dropped: the scanner cannot be closed before its reply.
+        let (mut lease, pending) = (self.lease.take(), tasks.token());
+        let call = runtime().spawn(async move {
+            let reply: Reply<ScanResponse> = reply.await?;
+            let ScanResponse { scanner_id, lease_millis, more_results, more_in_region, .. } = reply.message;
+            if more_results == Some(false) || more_in_region == Some(false) {
+                lease.take().into_iter().for_each(Lease::lapse);
+            } else if more_results.is_none() && more_in_region.is_none() {
+                return Err(Failure::new(Remedy::Repeat, format!("{server} has closed the scanner")));
+            } else if lease.is_none() {
+                let id = Some(scanner_id.ok_or_else(|| Failure::garbled(&server, "it names no scanner"))?);
+                let duration =
+                    Duration::from_millis(lease_millis.filter(|&millis| millis > 0).unwrap_or(60_000).into());
+                lease = Some(Lease { id, duration, transport, server, pending });
+            }
+            Ok((reply, lease))
+        });
+        let (reply, lease) = call.await??;
+        self.lease = lease;
+
+        count_rows(cluster, &reply.message);
+        self.rows.push(Pieces::of_scan(reply))?;
+        if self.is_finished() {
+            self.rows.end_row();
+        }
+        Ok(self.rows.take())
+    }
+
+    fn request(&mut self, rows_left: Option<u64>) -> ScanRequest {
+        let rows_left = rows_left.and_then(|rows| i32::try_from(rows).ok()).map(|rows| rows as u32);
+        let mut request = ScanRequest {
+            max_results: self.rows_per_call,
+            handles_partials: true,
+            handles_heartbeats: true,
+            track_metrics: true,
+            ..ScanRequest::default()
+        };
+        match rows_left {
+            Some(rows) if self.rechecks_rows => {
+                request.max_results = rows.max(MIN_RECHECKED_ROWS).min(self.rows_per_call)
+            }
+            _ => request.rows_left = rows_left,
+        }
+        match &self.lease {
+            Some(lease) => {
+                (request.scanner_id, request.sequence) = (lease.id, Some(self.sequence));
+                self.sequence += 1;
+            }
+            None => (request.region, request.scan) = (Some(self.location.specifier()), self.opening.take()),
+        }
+        request
+    }
+}
+
+fn count_rows(cluster: &Cluster, reply: &ScanResponse) {
+    cluster.meter().add(|counters| {
+        for metric in reply.metrics.iter().flat_map(|metrics| &metrics.metrics) {
+            let counter = match metric.name() {
+                "ROWS_SCANNED" => &mut counters.rows_scanned,
+                "ROWS_FILTERED" => &mut counters.rows_filtered,
+                _ => continue,
+            };
+            *counter = counter.saturating_add(metric.value());
+        }
+    });
+}
+
+/// A scanner that the server holds open. Dropping it closes the scanner in the background.
+struct Lease {
+    id: Option<u64>,
+    duration: Duration,
+    transport: Arc<Transport>,
+    server: Endpoint,
+    pending: TaskTrackerToken,
+}
+
+impl Lease {
+    /// The server has closed the scanner by itself.
+    fn lapse(mut self) {
+        self.id = None;
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if self.id.is_some() {
+            let request = ScanRequest { scanner_id: self.id, close: true, ..ScanRequest::default() };
+            let (transport, server) = (self.transport.clone(), self.server.clone());
+            // If this fails, the lease runs out.
+            let close = async move { transport.call(&server, &SCAN, &request, Bytes::new()).await.is_ok() };
+            self.pending.task_tracker().spawn_on(close, runtime());
+        }
+    }
+}
