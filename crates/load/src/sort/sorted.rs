@@ -12,6 +12,9 @@ use super::columns::Columns;
 use super::piece::{Piece, Place};
 use super::runs::{Blocks, Runs};
 
+/// Well under the size at which HBase splits a region, even without compression.
+const CELL_BYTES_PER_NEW_REGION: u64 = 2 << 30;
+
 /// Rows that are ready to be written in key order, any number of times.
 pub struct Sorted {
     pub(super) columns: Arc<Columns>,
@@ -67,6 +70,11 @@ impl Sorted {
         };
         keys.dedup();
         Ok(keys)
+    }
+
+    /// Split keys for a table that is created for these rows, with at least `regions` regions if keys allow.
+    pub fn presplit(&self, regions: usize) -> Result<Vec<Bytes>> {
+        self.split_keys(regions.max(self.cell_bytes().div_ceil(CELL_BYTES_PER_NEW_REGION) as usize))
     }
 
     /// In name order. A merged row names each cell's family by its index here.

@@ -1,0 +1,122 @@
+//! Appends segments to the files of their regions and families, and checks each file once it is whole.
+
+use skep_fs::{FileSystems, FileWriter, UrlExt};
+use skep_hfile::{Assembler, HFile, Provenance, WriteOptions, check};
+use skep_model::{Error, Result, Staged, now_millis};
+use tokio::task::JoinSet;
+use uuid::Uuid;
+
+use super::segments::StoreSegment;
+use super::spec::FileSpec;
+
+/// Files that are synced and checked while later ones are written.
+const MAX_CLOSING_FILES: usize = 4;
+
+pub struct FileSet<'a> {
+    files: &'a FileSystems,
+    spec: &'a FileSpec,
+    families: &'a [WriteOptions],
+    region: usize,
+    /// By family.
+    open: Vec<Option<OpenFile>>,
+    closing: JoinSet<Result<Staged>>,
+    staged: Vec<Staged>,
+}
+
+struct OpenFile {
+    assembler: Assembler,
+    writer: FileWriter,
+}
+
+impl<'a> FileSet<'a> {
+    pub fn new(files: &'a FileSystems, spec: &'a FileSpec, families: &'a [WriteOptions]) -> Self {
+        let open = families.iter().map(|_| None).collect();
+        Self { files, spec, families, region: 0, open, closing: JoinSet::new(), staged: Vec::new() }
+    }
+
+    /// Segments come by region, and within a family by key.
+    pub async fn append(&mut self, segments: Vec<StoreSegment>) -> Result<()> {
+        for StoreSegment { region, family, segment } in segments {
+            if region != self.region {
+                self.close_all().await?;
+                self.region = region;
+            }
+            let size_after = |file: &OpenFile| file.assembler.byte_count() + segment.byte_count() as u64;
+            if self.open[family].as_ref().is_some_and(|file| size_after(file) > self.spec.max_file_bytes) {
+                self.close(family).await?;
+            }
+            let mut file = match self.open[family].take() {
+                Some(file) => file,
+                None => self.create(family).await?,
+            };
+            file.writer.write(file.assembler.append(segment)?).await?;
+            self.open[family] = Some(file);
+        }
+        Ok(())
+    }
+
+    /// The files by first row and family, all synced and checked.
+    pub async fn finish(mut self) -> Result<Vec<Staged>> {
+        self.close_all().await?;
+        self.await_closing(0).await?;
+        self.staged.sort_by(|a, b| (&a.first_row, &a.family).cmp(&(&b.first_row, &b.family)));
+        Ok(self.staged)
+    }
+
+    async fn create(&self, family: usize) -> Result<OpenFile> {
+        let options = &self.families[family];
+        let dir = self.spec.dir.child(&options.family)?;
+        self.files.mkdirs(&dir, self.spec.dir_mode).await?;
+        let writer = self.files.create(&dir.child(&Uuid::new_v4().simple().to_string())?).await?;
+        Ok(OpenFile { assembler: Assembler::new(options)?, writer })
+    }
+
+    async fn close_all(&mut self) -> Result<()> {
+        for family in 0..self.open.len() {
+            self.close(family).await?;
+        }
+        Ok(())
+    }
+
+    async fn close(&mut self, family: usize) -> Result<()> {
+        let Some(OpenFile { assembler, mut writer }) = self.open[family].take() else { return Ok(()) };
+        self.await_closing(MAX_CLOSING_FILES - 1).await?;
+        let url = writer.url().clone();
+        let (tail, written) = assembler.finish(&Provenance::bulk_load(url.file_name(), now_millis()))?;
+        let staged = Staged {
+            url,
+            family: self.families[family].family.clone(),
+            first_row: written.first_row,
+            last_row: written.last_row,
+            bytes: written.bytes,
+            cells: written.cells,
+        };
+        let files = self.files.clone();
+        self.closing.spawn(async move {
+            writer.write(tail).await?;
+            writer.finish().await?;
+            verify(&files, &staged).await.map(|()| staged)
+        });
+        Ok(())
+    }
+
+    async fn await_closing(&mut self, until_left: usize) -> Result<()> {
+        while self.closing.len() > until_left
+            && let Some(closed) = self.closing.join_next().await
+        {
+            self.staged.push(closed??);
+        }
+        Ok(())
+    }
+}
+
+/// A RegionServer checks little more than that a file opens, so a damaged one would load and fail later reads.
+async fn verify(files: &FileSystems, staged: &Staged) -> Result<()> {
+    let file = HFile::open(files.open(&staged.url).await?).await?;
+    let cells = check(&file).await?.cells;
+    let rows = file.first_key().zip(file.info().last_key()).map(|(first, last)| (first.row, last.row));
+    if (file.byte_count(), cells, rows) != (staged.bytes, staged.cells, Some((&staged.first_row, &staged.last_row))) {
+        return Err(Error::corrupt(file.name(), 0, "it does not hold the cells that were written to it"));
+    }
+    Ok(())
+}

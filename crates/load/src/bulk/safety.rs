@@ -1,0 +1,62 @@
+//! What a serving cluster must be spared. All of it is refused before anything is loaded.
+
+use std::collections::BTreeMap;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use skep_model::{Config, Error, Result, Staged, TableSchema, Writer};
+
+use super::spec::{region_of, splits_of, table_config};
+
+const BLOCKING_FILES_SETTING: &str = "hbase.hstore.blockingStoreFiles";
+const DEFAULT_BLOCKING_FILES: usize = 16;
+/// Room for the flushes that come before the next compaction ends.
+const SPARE_FILES: usize = 4;
+const CALLS_AT_ONCE: usize = 8;
+
+/// Loaded files pass by the write-ahead log and by the hooks on Puts, which replicas and indexes follow.
+pub fn refuse_bypass(schema: &TableSchema, families: &[String]) -> Result<()> {
+    let refuse = |why: String, who: &str| {
+        Err(Error::Invalid(format!(
+            "{why}, and a bulk load would pass by {who}: use skep.write.mode=put, or accept that with \
+             skep.load.allow.bypass=true"
+        )))
+    };
+    for family in families {
+        if schema.family(family)?.attribute::<i32>("REPLICATION_SCOPE")?.is_some_and(|scope| scope != 0) {
+            return refuse(format!("family {family} of table {} is replicated", schema.name), "its replicas");
+        }
+    }
+    if schema.attributes.keys().any(|name| name.to_ascii_lowercase().starts_with("coprocessor$")) {
+        return refuse(format!("table {} has coprocessors", schema.name), "them");
+    }
+    Ok(())
+}
+
+/// A store with too many files stops its region's flushes, and then its writes.
+pub async fn refuse_crowded_stores(writer: &dyn Writer, files: &[Staged], config: &Config) -> Result<()> {
+    let (schema, regions) = (writer.schema(), writer.regions().await?);
+    let (splits, config) = (splits_of(&regions), table_config(schema, config));
+    let mut added = BTreeMap::<_, usize>::new();
+    for file in files {
+        for region in region_of(&splits, &file.first_row)..=region_of(&splits, &file.last_row) {
+            *added.entry((region, file.family.as_str())).or_default() += 1;
+        }
+    }
+    let check_store = async |region: usize, family: &str, added: usize| {
+        let (mut config, store, region) = (config.clone(), schema.family(family)?, &regions[region]);
+        config.extend(store.configuration.iter().chain(&store.attributes));
+        let blocking = config.parse(BLOCKING_FILES_SETTING)?.unwrap_or(DEFAULT_BLOCKING_FILES);
+        let present = writer.store_file_count(region, family).await?;
+        if present + added + SPARE_FILES > blocking {
+            return Err(Error::Limit(format!(
+                "family {family} in region {} of table {} has {present} files and the load would add {added}, too \
+                 near the {blocking} at which writes block: compact or split the region first; nothing was loaded",
+                region.range, schema.name
+            )));
+        }
+        Ok(())
+    };
+    let checks: Vec<_> =
+        added.into_iter().map(|((region, family), added)| check_store(region, family, added)).collect();
+    stream::iter(checks).buffered(CALLS_AT_ONCE).try_collect().await
+}
