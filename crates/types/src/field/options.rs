@@ -79,9 +79,8 @@ impl TextOptions {
         self.last_takes_rest
     }
 
-    /// Whether dates, times and booleans are read in their usual forms only.
-    pub fn has_only_standard_forms(&self) -> bool {
-        self.timestamp_formats.is_empty() && !self.extended_booleans
+    pub fn has_timestamp_formats(&self) -> bool {
+        !self.timestamp_formats.is_empty()
     }
 
     #[inline]

@@ -1,0 +1,78 @@
+//! Predicates to key ranges.
+//!
+//! A predicate becomes terms, each a set of values for some columns (`terms`, `values`). Each set is spelled as the
+//! bytes that may be read as its values (`spelling`), and the spellings are chained along the key's parts (`chain`).
+//! Every step may widen and none may narrow.
+
+mod chain;
+mod number_spelling;
+mod spelling;
+mod terms;
+mod values;
+
+use arrow::array::ArrayRef;
+use skep_model::{KeyRanges, Result};
+use skep_types::BadValues;
+
+use self::chain::Chain;
+use crate::{KeyExpressions, Mapping};
+
+/// Multiplying the values of several columns makes at most about so many ranges. Beyond it, they are widened.
+const MAX_PRODUCT: usize = 65_536;
+
+/// A filter on a table's rows, under SQL's three-valued logic.
+///
+/// A constant is an array of one element, of the operand's own Arrow type or, for an integer, of any width.
+/// One of another type says nothing.
+#[derive(Clone, Debug)]
+pub enum Predicate {
+    And(Vec<Predicate>),
+    Or(Vec<Predicate>),
+    Not(Box<Predicate>),
+    Compare(Operand, Comparison, ArrayRef),
+    /// Here the arrays may have any length.
+    In(Operand, Vec<ArrayRef>),
+    /// The text starts with this, as in `LIKE 'p%'`. For a pattern that asks more, join it by AND to `Unknown`.
+    Prefix(Operand, String),
+    /// Anything else.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Eq,
+    NotEq,
+    Lt,
+    LtEq,
+    Gt,
+    GtEq,
+}
+
+/// Any column may be named. Those that have no part in the key say nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    pub column: usize,
+    /// The position of a struct's field.
+    pub field: Option<usize>,
+    /// Only so many characters of the text, as in `substr(key, 1, n)`.
+    pub leading: Option<usize>,
+}
+
+impl Operand {
+    pub fn column(column: usize) -> Self {
+        Self { column, field: None, leading: None }
+    }
+}
+
+impl Mapping {
+    /// Holds the key of every row that passes the predicate, and maybe others: the caller filters again.
+    pub fn key_ranges(
+        &self,
+        predicate: &Predicate,
+        bad_values: &BadValues,
+        expressions: &KeyExpressions,
+    ) -> Result<KeyRanges> {
+        let chain = Chain::new(self, bad_values.is_lenient(), expressions)?;
+        chain.ranges(&terms::of(predicate, false, &chain.slots()))
+    }
+}
