@@ -23,4 +23,4 @@ mod visibility;
 pub use compaction::{CompactingScan, Compaction};
 pub use files::{Half, Opener, RegionFiles, StoreFile};
 pub use mob::MobFiles;
-pub use source::{FileSource, ReadOptions};
+pub use source::{FileSource, ReadOptions, check_family};

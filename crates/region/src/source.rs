@@ -5,10 +5,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, future};
-use skep_model::{CellBatch, Result, Scan, Source, Split, TableSchema};
+use skep_model::{CellBatch, FamilySchema, Result, Scan, Source, Split, TableSchema};
 
 use crate::scan::RowScan;
 use crate::table::Table;
+use crate::visibility::Rules;
 use crate::{CompactingScan, Compaction, MobFiles, RegionFiles, splits};
 
 #[derive(Clone)]
@@ -62,4 +63,9 @@ impl Source for FileSource {
             Err(error) => stream::once(future::err(error)).boxed(),
         }
     }
+}
+
+/// Fails if the family has settings under which its files could not be read.
+pub fn check_family(family: &FamilySchema) -> Result<()> {
+    Rules::for_compaction(family, 0, Compaction::Minor).map(drop)
 }

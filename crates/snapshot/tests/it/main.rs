@@ -1,0 +1,4 @@
+mod damage;
+mod interop;
+mod layouts;
+mod sample;

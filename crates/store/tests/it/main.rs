@@ -1,0 +1,8 @@
+mod faults;
+mod format;
+mod history;
+mod interop;
+mod processes;
+mod readers;
+mod support;
+mod tables;
