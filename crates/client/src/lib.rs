@@ -37,6 +37,7 @@ mod address;
 mod admin;
 mod backend;
 mod bulk_load;
+mod cell_block;
 mod clock;
 mod cluster;
 mod counters;

@@ -15,7 +15,7 @@ use crate::failure::{Attempt, Failure, Remedy, Task};
 use crate::proto::data::{self, MUTATE_MANY, MultiRequest, Mutate, Mutation, RegionActions, RegionOutcome};
 use crate::region_cache::Location;
 use crate::retry::Retry;
-use crate::{Cluster, Endpoint, rpc};
+use crate::{Cluster, Endpoint, cell_block, rpc};
 
 const CALL_ROWS: usize = 1000;
 const CALL_BYTES: usize = 2 << 20;
@@ -172,16 +172,14 @@ impl Write<'_> {
 
     /// Actions are numbered through the whole call, and take their cells from the block in that order.
     fn encode(&self, call: &Call) -> (MultiRequest<Mutate>, Bytes) {
-        /// The two lengths of a cell and that of its row key.
-        const BEFORE_ROW_KEY: usize = 10;
         let mut block = Vec::with_capacity(call.bytes);
         let rows = call.parts.iter().flat_map(|(_, rows)| rows);
-        rows.flat_map(|&row| self.cells.row(row).cells()).for_each(|cell| cell.encode(&mut block));
+        rows.flat_map(|&row| self.cells.row(row).cells()).for_each(|cell| cell_block::push(cell, &mut block));
         let block = Bytes::from(block);
 
         let (mut indexes, mut offset) = (0.., 0);
         let mut action = |&row: &usize| {
-            let (cells, key_start) = (self.cells.row(row), offset + BEFORE_ROW_KEY);
+            let (cells, key_start) = (self.cells.row(row), offset + cell_block::ROW_KEY_OFFSET);
             offset += self.row_bytes[row];
             let mutation = Mutation {
                 row: block.slice(key_start..key_start + cells.key().len()),
@@ -265,7 +263,7 @@ fn checked_size(schema: &TableSchema, row: Row<'_>, max_cell_bytes: usize) -> Re
         if cell.key.kind == CellKind::DELETE && cell.key.timestamp == SERVER_TIME {
             return Err(Error::Invalid(format!("deleting one version of {} needs its timestamp", place())));
         }
-        Ok(bytes + cell.encoded_len())
+        Ok(bytes + cell_block::CELL_OFFSET + cell.encoded_len())
     })
 }
 

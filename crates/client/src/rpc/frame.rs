@@ -121,7 +121,7 @@ mod tests {
     fn scan_reply() -> Vec<u8> {
         let mut cells = Vec::new();
         for row in [b"a", b"a", b"b", b"b", b"c"] {
-            Cell { key: Key::first_on_row(row), value: b"value" }.encode(&mut cells);
+            crate::cell_block::push(Cell { key: Key::first_on_row(row), value: b"value" }, &mut cells);
         }
         let cell_block = Some(CellBlock { length: cells.len() as u32 });
         let header = ResponseHeader { call_id: Some(1), exception: None, cell_block };

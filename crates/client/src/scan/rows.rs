@@ -5,11 +5,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 use skep_model::{Cell, CellBatch, CellKind, CellRef, Column, Error, Excerpt, Key, MAX_ROW_KEY_BYTES};
 
-use crate::Endpoint;
 use crate::failure::{Attempt, Failure};
 use crate::proto::RegionSpecifier;
 use crate::proto::data::{InlineCell, RowResult, Scan, ScanRequest, ScanResponse};
 use crate::rpc::Reply;
+use crate::{Endpoint, cell_block};
 
 /// The results of one reply. Each is a row or a part of one.
 pub struct Pieces {
@@ -30,7 +30,11 @@ impl Pieces {
     /// A server without our codec puts the cells inside the results and sends no block.
     pub fn of_results(results: &[RowResult], block: Bytes) -> Self {
         let mut inline = Vec::new();
-        results.iter().flat_map(|result| &result.cells).filter_map(borrow).for_each(|cell| cell.encode(&mut inline));
+        results
+            .iter()
+            .flat_map(|result| &result.cells)
+            .filter_map(borrow)
+            .for_each(|cell| cell_block::push(cell, &mut inline));
         let count = |result: &RowResult| result.cells_in_block().saturating_add(result.cells.len() as u32);
         Self {
             cells: if block.is_empty() { inline.into() } else { block },
@@ -99,12 +103,14 @@ impl RowAssembler {
         let mut rest = &block[..];
         for (piece, &count) in cell_counts.iter().enumerate() {
             for index in 0..count {
-                let (cell, after) = Cell::parse(rest).ok_or_else(|| Failure::garbled(&self.server, "a cell is cut"))?;
+                let (cell, after) =
+                    cell_block::split_first(rest).ok_or_else(|| Failure::garbled(&self.server, "a cell is cut"))?;
                 if index == 0 && self.open_row().is_some_and(|first| self.row_key(first) != cell.key.row) {
                     self.end_row();
                 }
-                self.cells.push(CellRef { buffer, offset: (block.len() - rest.len()) as u32 });
-                self.open_row_bytes += (rest.len() - after.len()) as u64;
+                self.cells
+                    .push(CellRef { buffer, offset: (block.len() - rest.len() + cell_block::CELL_OFFSET) as u32 });
+                self.open_row_bytes += cell.encoded_len() as u64;
                 if self.open_row_bytes > self.max_row_bytes {
                     return Err(self.too_large(cell.key.row));
                 }

@@ -1,0 +1,7 @@
+//! The client against real HBase.
+
+mod fixture;
+mod full;
+mod quick;
+mod relay;
+mod suite;

@@ -1,0 +1,2 @@
+mod first_contact;
+mod interop;
