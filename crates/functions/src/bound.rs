@@ -1,10 +1,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, UInt32Array};
+use arrow::array::{ArrayRef, UInt32Array, new_empty_array, new_null_array};
 use serde::{Deserialize, Serialize};
 use skep_model::{Error, Result};
 use skep_types::HiveType;
+
+use crate::batch::Batch;
 
 /// What a function may know of its statement. Fixed at planning, so that every worker gives the same answers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -48,6 +50,11 @@ impl Value {
         array
     }
 
+    /// A row's index, masked with this, is its place in [`Self::inner`].
+    pub(crate) fn mask(&self) -> usize {
+        if matches!(self, Self::Array(_)) { usize::MAX } else { 0 }
+    }
+
     /// One element for each row.
     pub(crate) fn expand(&self, rows: usize) -> Result<ArrayRef> {
         match self {
@@ -59,7 +66,7 @@ impl Value {
     }
 }
 
-type Kernel = dyn Fn(&[Value], usize) -> Result<ArrayRef> + Send + Sync;
+type Kernel = dyn Fn(Batch) -> Result<ArrayRef> + Send + Sync;
 
 /// A function or operator, settled for one list of arguments.
 #[derive(Clone)]
@@ -76,14 +83,28 @@ impl Bound {
     pub(crate) fn new(
         argument_types: Vec<HiveType>,
         result: HiveType,
-        kernel: impl Fn(&[Value], usize) -> Result<ArrayRef> + Send + Sync + 'static,
+        kernel: impl Fn(Batch) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Self {
         Self { argument_types, result, volatile: false, kernel: Arc::new(kernel) }
     }
 
+    pub(crate) fn always_null(argument_types: Vec<HiveType>, result: HiveType) -> Self {
+        Self::new(argument_types, result, |batch| Ok(new_null_array(&batch.result.to_arrow(), batch.rows)))
+    }
+
+    pub(crate) fn into_volatile(self) -> Self {
+        Self { volatile: true, ..self }
+    }
+
     /// Returns `rows` values of the Arrow type of [`Self::result`].
     pub fn evaluate(&self, arguments: &[Value], rows: usize) -> Result<ArrayRef> {
-        (self.kernel)(arguments, rows)
+        if rows == 0 {
+            return Ok(new_empty_array(&self.result.to_arrow()));
+        }
+        if rows > 1 && !self.volatile && arguments.iter().all(|value| matches!(value, Value::Scalar(_))) {
+            return Value::Scalar(self.evaluate(arguments, 1)?).expand(rows);
+        }
+        (self.kernel)(Batch::new(arguments, rows, &self.result))
     }
 }
 

@@ -1,8 +1,7 @@
 //! Which type two others meet in, and which conversions need no CAST.
 
+use skep_types::decimal::MAX_PRECISION;
 use skep_types::{Field, HiveType};
-
-pub(crate) const MAX_PRECISION: u8 = 38;
 
 /// The type in which `=` and `<` compare their sides.
 pub fn comparison_type(a: &HiveType, b: &HiveType) -> Option<HiveType> {
@@ -21,6 +20,8 @@ pub fn comparison_type(a: &HiveType, b: &HiveType) -> Option<HiveType> {
         }
         _ if a.is_numeric() && b.is_numeric() => Some(common_number(a, b)),
         (Timestamp | Boolean, other) | (other, Timestamp | Boolean) if other.is_numeric() => Some(Double),
+        (Boolean, Timestamp) | (Timestamp, Boolean) => Some(Double),
+        (Date, number) | (number, Date) if number.is_numeric() => Some(String),
         (Boolean, text) | (text, Boolean) if text.is_text() => Some(Double),
         _ if (a.is_numeric() && b.is_text()) || (a.is_text() && b.is_numeric()) => Some(Double),
         _ => None,
