@@ -6,10 +6,11 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use skep_fs::Url;
 use skep_model::{Config, Error, Excerpt, Result};
-use skep_types::Properties;
+use skep_types::{Field, HiveType, Properties};
 
+use crate::columnar::{self, Columnar};
 use crate::text::TextFormat;
-use crate::{FileSplit, Storage};
+use crate::{FileSplit, Storage, orc, parquet};
 
 /// A storage with the properties that bear on it. It holds no secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub struct Format {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Layout {
     Text(Box<TextFormat>),
+    Parquet(Columnar),
+    Orc(Columnar),
 }
 
 impl Format {
@@ -29,6 +32,8 @@ impl Format {
     pub fn new(storage: Storage, properties: &Properties, session: &Config) -> Result<Self> {
         let settings = Settings { properties, session };
         let layout = match storage {
+            Storage::Parquet => Layout::Parquet(parquet::options(&settings)?),
+            Storage::Orc => Layout::Orc(orc::options(&settings)?),
             _ => Layout::Text(Box::new(TextFormat::new(storage, &settings)?)),
         };
         Ok(Self { storage, layout })
@@ -38,10 +43,24 @@ impl Format {
         self.storage
     }
 
+    /// The columns that a table declared with these has in Hive, where `OpenCSVSerde` makes each a STRING.
+    /// Fails if the format cannot hold them.
+    pub fn table_columns(&self, declared: &[Field]) -> Result<Vec<Field>> {
+        if self.storage == Storage::Csv {
+            return Ok(declared.iter().map(|column| Field::new(&column.name, HiveType::String)).collect());
+        }
+        match &self.layout {
+            Layout::Text(text) => text.check_columns(declared)?,
+            Layout::Parquet(_) | Layout::Orc(_) => columnar::check_columns(self.storage, declared)?,
+        }
+        Ok(declared.to_vec())
+    }
+
     /// What a new file's name must end with, such as `.gz`. Often empty, as in Hive.
     pub fn extension(&self) -> &'static str {
         match &self.layout {
             Layout::Text(text) => text.extension(),
+            Layout::Parquet(_) | Layout::Orc(_) => "",
         }
     }
 
@@ -68,6 +87,10 @@ impl Settings<'_> {
     pub fn any(&self, names: &[&str]) -> Option<String> {
         let own = names.iter().find_map(|&name| self.properties.get(name).cloned());
         own.or_else(|| names.iter().find_map(|name| self.session.get(name)))
+    }
+
+    pub fn is_on(&self, names: &[&str]) -> bool {
+        self.any(names).is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
     }
 
     pub fn property<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {

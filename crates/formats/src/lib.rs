@@ -2,7 +2,11 @@
 //!
 //! A [`Format`] cuts a file into [`FileSplit`]s, a [`FileScan`] reads one of those, and a [`BatchWriter`] writes one file.
 
+mod columnar;
+mod convert;
 mod format;
+mod orc;
+mod parquet;
 mod scan;
 mod storage;
 mod text;

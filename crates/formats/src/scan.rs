@@ -13,7 +13,7 @@ use skep_model::{Error, Progress, Result};
 use skep_types::{BadValues, Field, arrow_schema};
 
 use crate::format::Layout;
-use crate::{Format, LineCounts};
+use crate::{Format, LineCounts, orc, parquet};
 
 pub(crate) const MAX_BATCH_ROWS: usize = 8192;
 const MAX_BATCH_BYTES: usize = 16 << 20;
@@ -104,6 +104,8 @@ impl FileScan {
         let request = Request { file, split, columns: self.columns, wanted, context };
         match self.format.layout {
             Layout::Text(text) => text.read(request).await,
+            Layout::Parquet(options) => parquet::read(options, request).await,
+            Layout::Orc(options) => orc::read(options, request).await,
         }
     }
 }

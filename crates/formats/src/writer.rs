@@ -7,8 +7,8 @@ use skep_fs::{FileWriter, UrlExt};
 use skep_model::{Error, Result};
 use skep_types::Field;
 
-use crate::Format;
 use crate::format::Layout;
+use crate::{Format, orc, parquet};
 
 /// Small pieces are joined up to this size before they go to the file system.
 const WRITE_BYTES: usize = 256 << 10;
@@ -50,6 +50,8 @@ impl BatchWriter {
         }
         let encoder = match &format.layout {
             Layout::Text(text) => text.encoder(columns)?,
+            Layout::Parquet(options) => parquet::encoder(options, columns)?,
+            Layout::Orc(options) => orc::encoder(options, columns)?,
         };
         let flush_at = encoder.block_bytes().min(memory_budget);
         Ok(Self { encoder, columns: columns.to_vec(), file, flush_at, rows: 0 })

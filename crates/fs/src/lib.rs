@@ -20,7 +20,7 @@ pub use faulty::{FaultyDisk, Operation};
 pub use file_systems::{FileSystems, found};
 pub use lock::{Lock, Pin};
 pub use path::{UrlExt, local_url};
-pub use read::{MemoryFile, RandomRead};
+pub use read::{MemoryFile, RandomRead, read_ranges};
 pub use scratch::ScratchDir;
 pub use url::Url;
 pub use write::FileWriter;

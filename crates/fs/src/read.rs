@@ -28,6 +28,19 @@ pub trait RandomRead: Send + Sync {
     fn read_range(&self, range: Range<u64>) -> BoxFuture<'static, Result<Bytes>>;
 }
 
+/// The bytes of each range. All are asked for at once, and those that closely follow one another in one read.
+pub async fn read_ranges(file: &dyn RandomRead, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+    const MAX_GAP: u64 = 64 << 10;
+    let is_close = |a: &Range<u64>, b: &Range<u64>| b.start.checked_sub(a.end).is_some_and(|gap| gap <= MAX_GAP);
+    let reads = ranges.chunk_by(is_close).map(|group| async move {
+        let start = group[0].start;
+        let bytes = file.read_range(start..group[group.len() - 1].end).await?;
+        let part = |range: &Range<u64>| bytes.slice((range.start - start) as usize..(range.end - start) as usize);
+        Ok::<_, Error>(Vec::from_iter(group.iter().map(part)))
+    });
+    Ok(future::try_join_all(Vec::from_iter(reads)).await?.concat())
+}
+
 /// Bytes in memory as a file.
 pub struct MemoryFile {
     name: String,

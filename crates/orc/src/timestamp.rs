@@ -5,18 +5,17 @@
 
 use chrono::{DateTime, Offset, TimeZone};
 use chrono_tz::Tz;
+use skep_types::datetime::{NANOS_PER_MILLI, NANOS_PER_SECOND, split_seconds};
 
 use crate::Damage;
 
-const NANOS_PER_SECOND: i128 = 1_000_000_000;
-const NANOS_PER_MILLI: i64 = 1_000_000;
 const UTC_BASE: i64 = 1_420_070_400;
 
 /// The stored pair, for a writer in UTC. None in the last second of 1969, which would read as the first of 1970.
 pub fn encode(timestamp: i128) -> Option<(i64, i64)> {
-    let mut seconds = timestamp.div_euclid(NANOS_PER_SECOND) as i64;
-    let nanos = timestamp.rem_euclid(NANOS_PER_SECOND) as i64;
-    if seconds < 0 && nanos >= NANOS_PER_MILLI {
+    let (mut seconds, nanos) = split_seconds(timestamp);
+    let nanos = i64::from(nanos);
+    if seconds < 0 && i128::from(nanos) >= NANOS_PER_MILLI {
         seconds = Some(seconds + 1).filter(|&late| late < 0)?;
     }
     if nanos == 0 || nanos % 100 != 0 {
@@ -49,7 +48,7 @@ impl Decoder {
         let nanos = Some(i128::from(nanos >> 3) * scale).filter(|nanos| nanos.abs() < NANOS_PER_SECOND);
         let nanos = nanos.ok_or(OUT_OF_RANGE)?;
         let mut seconds = seconds.saturating_add(self.base);
-        if seconds < 0 && nanos >= NANOS_PER_MILLI.into() {
+        if seconds < 0 && nanos >= NANOS_PER_MILLI {
             seconds = seconds.saturating_sub(1);
         }
         if self.zone != Tz::UTC {

@@ -8,15 +8,13 @@ use serde::{Deserialize, Serialize};
 use skep_model::{Error, Excerpt, Result};
 use skep_types::{Field, FieldCodec, Properties, TextOptions};
 
+use super::declared::DeclaredDelimiter;
 use super::read::{Block, Parser};
 use super::write::Printer;
 use crate::format::Settings;
 use crate::scan::Request;
 
 const EXTENDED_BOOLEANS: &str = "hive.lazysimple.extended_boolean_literal";
-/// With their spelling in HiveQL. A space comes last, since prose has many.
-const USUAL_DELIMITERS: [(u8, &str); 6] =
-    [(1, r"\001"), (b'\t', r"\t"), (b',', ","), (b';', r"\073"), (b'|', "|"), (b' ', " ")];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delimited {
@@ -43,7 +41,7 @@ impl Delimited {
         TextOptions::from_properties(&properties)
     }
 
-    fn codecs<'a>(&self, columns: impl Iterator<Item = &'a Field>) -> Result<Vec<(String, FieldCodec)>> {
+    pub fn codecs<'a>(&self, columns: impl Iterator<Item = &'a Field>) -> Result<Vec<(String, FieldCodec)>> {
         columns.map(|column| Ok((column.name.clone(), FieldCodec::for_file(&column.ty, &self.options)?))).collect()
     }
 
@@ -51,6 +49,7 @@ impl Delimited {
         let through = request.wanted.last().map_or(0, |last| last + 1);
         Ok(Box::new(DelimitedParser {
             syntax: self.clone(),
+            declared: DeclaredDelimiter::new(&self.delimiter, request, "FIELDS TERMINATED BY "),
             column_count: request.columns.len(),
             slots: (0..through).map(|column| request.wanted.binary_search(&column).ok()).collect(),
             codecs: self.codecs(request.wanted_columns())?,
@@ -105,6 +104,7 @@ impl Delimited {
 
 struct DelimitedParser {
     syntax: Delimited,
+    declared: DeclaredDelimiter,
     column_count: usize,
     /// For each column up to the last that is wanted, its place among the wanted.
     slots: Vec<Option<usize>>,
@@ -113,9 +113,7 @@ struct DelimitedParser {
 
 impl Parser for DelimitedParser {
     fn parse(&self, block: &Block<'_>) -> Result<Vec<ArrayRef>> {
-        if block.is_first {
-            self.check_delimiter(block)?;
-        }
+        self.declared.check(block)?;
         let Delimited { options, delimiter } = &self.syntax;
         let columns = match (&delimiter[..], options.escape()) {
             (&[delimiter], None) => self.split(block, |line| Matches::new(block.text, line, delimiter)),
@@ -141,7 +139,7 @@ impl Parser for DelimitedParser {
         let is_quoted =
             line.starts_with(b"\"") || memmem::find(line, &[&self.syntax.delimiter[..], b"\""].concat()).is_some();
         let quotes = "quotes have no meaning in this table; ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde' reads them";
-        self.likely_delimiter([line].into_iter(), &USUAL_DELIMITERS).or_else(|| is_quoted.then(|| quotes.into()))
+        self.declared.advice(line).or_else(|| is_quoted.then(|| quotes.into()))
     }
 }
 
@@ -167,34 +165,6 @@ impl DelimitedParser {
             }
         }
         columns
-    }
-
-    /// With the wrong delimiter a first column of text takes the whole line, and no value is bad.
-    fn check_delimiter(&self, block: &Block<'_>) -> Result<()> {
-        let [unambiguous @ .., _space] = &USUAL_DELIMITERS;
-        match self.likely_delimiter(block.iter(), unambiguous) {
-            Some(advice) if !block.lines.is_empty() => {
-                block.bad_values.report(|| format!("{}: {advice}", block.line(0)))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// Some if no line has the table's delimiter, and all have enough of another.
-    fn likely_delimiter<'a>(
-        &self,
-        lines: impl Iterator<Item = &'a [u8]> + Clone,
-        candidates: &[(u8, &str)],
-    ) -> Option<String> {
-        if self.column_count < 2 || lines.clone().any(|line| memmem::find(line, &self.syntax.delimiter).is_some()) {
-            return None;
-        }
-        let fits = |byte, line| memchr::memchr_iter(byte, line).count() + 1 >= self.column_count;
-        let (_, likely) = candidates.iter().find(|(byte, _)| lines.clone().all(|line| fits(*byte, line)))?;
-        let own = Excerpt(&self.syntax.delimiter);
-        Some(format!(
-            "the line has no {own}, the table's delimiter; should the table be FIELDS TERMINATED BY '{likely}'?"
-        ))
     }
 }
 

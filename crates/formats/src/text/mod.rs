@@ -1,19 +1,26 @@
 //! Files of lines. `lines` finds the lines of a split, and each SerDe's module turns lines into columns and back.
 
 mod codec;
+mod csv;
+mod declared;
 mod delimited;
+mod json;
 mod lines;
 mod read;
+mod regex;
 mod source;
 mod write;
 
 use serde::{Deserialize, Serialize};
 use skep_fs::Url;
 use skep_model::{Error, Excerpt, Result};
+use skep_types::{Field, TextOptions};
 
 use self::codec::Codec;
+use self::csv::Csv;
 use self::delimited::Delimited;
 pub use self::read::LineCounts;
+use self::regex::Pattern;
 use crate::Storage;
 use crate::format::Settings;
 
@@ -32,6 +39,9 @@ pub struct TextFormat {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Syntax {
     Delimited(Delimited),
+    Csv(Csv),
+    Json(TextOptions),
+    Regex(Pattern),
 }
 
 impl TextFormat {
@@ -52,11 +62,13 @@ impl TextFormat {
             return Err(Error::Limit(format!("skip.footer.line.count is above {MAX_FOOTER_LINES}")));
         }
         let syntax = match storage {
-            Storage::Delimited => Syntax::Delimited(Delimited::new(settings)?),
+            Storage::Csv => Syntax::Csv(Csv::new(settings)?),
+            Storage::Json => Syntax::Json(json::options(settings)?),
+            Storage::Regex => Syntax::Regex(Pattern::new(settings)?),
             Storage::MultiDelimited => Syntax::Delimited(Delimited::with_long_delimiter(settings)?),
-            _ => return Err(Error::Unsupported(storage.serde_class().into())),
+            _ => Syntax::Delimited(Delimited::new(settings)?),
         };
-        let compresses = settings.any(&["hive.exec.compress.output"]).is_some_and(|on| on.eq_ignore_ascii_case("true"));
+        let compresses = settings.is_on(&["hive.exec.compress.output"]);
         let codec =
             settings.any(&["mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec"]);
         Ok(Self {
@@ -65,6 +77,14 @@ impl TextFormat {
             footer_lines,
             output_codec: compresses.then(|| codec.unwrap_or_else(|| "DefaultCodec".into())),
         })
+    }
+
+    pub fn check_columns(&self, columns: &[Field]) -> Result<()> {
+        match &self.syntax {
+            Syntax::Delimited(syntax) => syntax.codecs(columns.iter()).map(drop),
+            Syntax::Regex(pattern) => pattern.compile(columns).map(drop),
+            Syntax::Csv(_) | Syntax::Json(_) => Ok(()),
+        }
     }
 
     pub fn extension(&self) -> &'static str {

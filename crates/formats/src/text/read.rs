@@ -14,7 +14,7 @@ use skep_types::BadValues;
 
 use super::codec::Codec;
 use super::lines::LineReader;
-use super::{Syntax, TextFormat};
+use super::{Syntax, TextFormat, json};
 use crate::scan::{MAX_BATCH_ROWS, Request, RowStream, Rows, TARGET_BATCH_BYTES};
 
 /// A header may have a title and the like above it.
@@ -109,6 +109,9 @@ impl TextFormat {
     pub async fn read(self, request: Request) -> Result<RowStream> {
         let parser = match &self.syntax {
             Syntax::Delimited(syntax) => syntax.parser(&request)?,
+            Syntax::Csv(syntax) => syntax.parser(&request),
+            Syntax::Json(options) => json::parser(options, &request),
+            Syntax::Regex(pattern) => pattern.parser(&request)?,
         };
         let (file, codec) = (&request.file, Codec::of_file(&request.split.url));
         let Range { mut start, end } = request.split.range;

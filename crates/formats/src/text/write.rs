@@ -8,7 +8,7 @@ use skep_model::{Error, Result};
 use skep_types::Field;
 
 use super::codec::Codec;
-use super::{Syntax, TextFormat};
+use super::{Syntax, TextFormat, json};
 use crate::writer::Encoder;
 
 const BLOCK_BYTES: usize = 1 << 20;
@@ -28,6 +28,9 @@ impl TextFormat {
     pub fn encoder(&self, columns: &[Field]) -> Result<Box<dyn Encoder>> {
         let printer = match &self.syntax {
             Syntax::Delimited(syntax) => syntax.printer(columns)?,
+            Syntax::Csv(syntax) => syntax.printer(columns),
+            Syntax::Json(_) => json::printer(columns),
+            Syntax::Regex(_) => return Err(Error::Unsupported("writing to a table with RegexSerDe".into())),
         };
         if self.header_lines > super::MAX_FOOTER_LINES as u64 {
             return Err(Error::Limit("the table's skip.header.line.count is too large to write to it".into()));

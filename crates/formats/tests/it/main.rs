@@ -1,2 +1,6 @@
+mod columnar;
+mod interop;
+mod sample;
+mod serdes;
 mod table;
 mod text;

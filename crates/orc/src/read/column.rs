@@ -12,7 +12,7 @@ use arrow::compute::{TakeOptions, take};
 use arrow::datatypes::{ArrowPrimitiveType, DataType, Date32Type, Field, Fields, Int16Type, Int32Type};
 use bytes::Bytes;
 use chrono_tz::Tz;
-use skep_types::HiveType;
+use skep_types::{HiveType, decimal};
 
 use super::input::{Framing, Input};
 use super::runs::{BitRuns, ByteRuns, IntegerRuns};
@@ -181,17 +181,9 @@ fn decimals(values: impl Iterator<Item = Result<i128, Damage>>, ty: &HiveType) -
     Ok(Arc::new(Decimal128Array::from(values.collect::<Result<Vec<_>, _>>()?).with_data_type(ty.to_arrow())))
 }
 
-/// Each decimal is stored with a scale of its own. Rounds half away from zero.
+/// Each decimal is stored with a scale of its own.
 fn rescale(digits: i128, from: i64, to: u8) -> Option<i128> {
-    let more_places = i64::from(to).checked_sub(from)?;
-    if more_places == 0 {
-        return Some(digits);
-    }
-    let factor = 10i128.checked_pow(more_places.unsigned_abs().try_into().ok()?)?;
-    match more_places > 0 {
-        true => digits.checked_mul(factor),
-        false => Some(digits.checked_add(digits.signum() * (factor / 2))? / factor),
-    }
+    decimal::rescale(digits, i8::try_from(from).ok()?.into(), to.into())
 }
 
 fn offsets(lengths: &mut IntegerRuns, count: usize) -> Result<OffsetBuffer<i32>, Damage> {

@@ -5,15 +5,12 @@ mod input;
 mod runs;
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use bytes::Bytes;
 use chrono_tz::Tz;
-use futures::future::try_join_all;
 use prost::Message;
-use skep_fs::RandomRead;
+use skep_fs::{RandomRead, read_ranges};
 use skep_model::{Error, Excerpt, Result};
 use skep_types::HiveType;
 
@@ -27,8 +24,6 @@ const TAIL_BYTES: u64 = 16 << 10;
 const DEFAULT_BLOCK_SIZE: u64 = 256 << 10;
 /// The most that a chunk's header can express.
 const MAX_BLOCK_SIZE: u64 = 1 << 23;
-/// Streams this close to one another are fetched in one read.
-const MAX_GAP: u64 = 64 << 10;
 const TRANSACTIONAL_COLUMNS: [&str; 6] =
     ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"];
 
@@ -207,15 +202,4 @@ fn check_stripes(footer: &proto::Footer, footer_start: u64) -> Result<(), Damage
         return Err("its stripes reach past its footer");
     }
     (rows == footer.rows).then_some(()).ok_or("its stripes do not add up to its number of rows")
-}
-
-/// `ranges` ascend and do not overlap.
-async fn read_ranges(file: &dyn RandomRead, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-    let reads = ranges.chunk_by(|a, b| b.start - a.end <= MAX_GAP).map(|group| async move {
-        let start = group[0].start;
-        let bytes = file.read_range(start..group[group.len() - 1].end).await?;
-        let part = |range: &Range<u64>| bytes.slice((range.start - start) as usize..(range.end - start) as usize);
-        Ok::<_, Error>(Vec::from_iter(group.iter().map(part)))
-    });
-    Ok(try_join_all(reads).await?.concat())
 }

@@ -107,7 +107,15 @@ impl ColumnWriter {
         for stream in self.streams.iter_mut().chain([&mut self.present]) {
             stream.compress_full_blocks(compressor);
         }
-        self.children.iter_mut().zip(&inner).try_for_each(|(child, array)| child.write(array, compressor))
+        for (index, (child, array)) in self.children.iter_mut().zip(&inner).enumerate() {
+            child.write(array, compressor).map_err(|error| match (error, &self.ty) {
+                (Error::BadValue(problem), HiveType::Struct(fields)) => {
+                    Error::BadValue(format!("column {}: {problem}", fields[index].name))
+                }
+                (error, _) => error,
+            })?;
+        }
+        Ok(())
     }
 
     /// Encodes values, none of them NULL, and returns those of the columns inside.

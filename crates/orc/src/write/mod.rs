@@ -9,7 +9,7 @@ mod stream;
 use std::mem;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, StructArray};
+use arrow::array::{ArrayRef, StructArray};
 use bytes::Bytes;
 use prost::Message;
 use skep_model::Result;
@@ -65,8 +65,8 @@ impl OrcWriter {
     }
 
     /// Adds rows to the open stripe. A CHAR must come padded.
-    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let mut rows: ArrayRef = Arc::new(StructArray::from(batch.clone()));
+    pub fn write(&mut self, rows: StructArray) -> Result<()> {
+        let mut rows: ArrayRef = Arc::new(rows);
         while !rows.is_empty() {
             let filled = self.stripe_rows % ROWS_PER_ROW_GROUP;
             if filled == 0 {
@@ -94,7 +94,7 @@ impl OrcWriter {
     }
 
     /// Returns the last bytes of the file.
-    pub fn finish(mut self) -> Vec<Bytes> {
+    pub fn finish(&mut self) -> Vec<Bytes> {
         self.output = self.finish_stripe();
         self.footer.content_length = self.file_length;
         self.root.for_each(&mut |column| self.footer.statistics.push(column.file_statistics()));
@@ -112,7 +112,7 @@ impl OrcWriter {
         let mut tail = postscript.encode_to_vec();
         tail.push(tail.len() as u8);
         self.put(vec![tail.into()]);
-        self.output
+        mem::take(&mut self.output)
     }
 
     fn put_stripe(&mut self) {

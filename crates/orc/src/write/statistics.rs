@@ -4,11 +4,11 @@
 
 use arrow::datatypes::{Decimal128Type, DecimalType};
 use skep_types::HiveType;
+use skep_types::datetime::NANOS_PER_MILLI;
 
 use crate::proto;
 
 const MAX_STRING_BOUND: usize = 1024;
-const NANOS_PER_MILLI: i128 = 1_000_000;
 
 #[derive(Clone, Default)]
 pub struct Statistics {
