@@ -1,0 +1,122 @@
+//! Comparisons, as DataFusion's own operators over operands of one type, which key pushdown can read.
+
+use std::collections::HashMap;
+
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator, binary_expr, lit};
+use skep_functions::{Context, common_type, comparison_type};
+use skep_hiveql::ast::Comparison;
+use skep_model::Result;
+use skep_types::HiveType;
+
+use super::expr::connect;
+use crate::typed::{Typed, meeting_type};
+
+pub(super) fn compare(left: Typed, comparison: Comparison, right: Typed, context: &Context) -> Result<Typed> {
+    let (operator, mirrored) = match comparison {
+        Comparison::Eq => (Operator::Eq, Operator::Eq),
+        Comparison::NotEq => (Operator::NotEq, Operator::NotEq),
+        Comparison::Lt => (Operator::Lt, Operator::Gt),
+        Comparison::LtEq => (Operator::LtEq, Operator::GtEq),
+        Comparison::Gt => (Operator::Gt, Operator::Lt),
+        Comparison::GtEq => (Operator::GtEq, Operator::LtEq),
+        Comparison::NullSafeEq => (Operator::IsNotDistinctFrom, Operator::IsNotDistinctFrom),
+    };
+    let (value, operator, other) = match (left.constant(), right.constant()) {
+        (Some(_), None) => (right, mirrored, left),
+        _ => (left, operator, right),
+    };
+    let (value, mut others) = align(value, vec![other], comparison_type, context)?;
+    Ok(Typed::boolean(binary_expr(value, operator, others.remove(0))))
+}
+
+pub(super) fn between(value: Typed, bounds: Vec<Typed>, context: &Context) -> Result<Typed> {
+    let sides = bounds.into_iter().zip([Comparison::GtEq, Comparison::LtEq]);
+    let sides = sides.map(|(bound, comparison)| Ok(compare(value.clone(), comparison, bound, context)?.expr));
+    Ok(connect(sides.collect::<Result<_>>()?, Operator::And))
+}
+
+pub(super) fn in_list(value: Typed, list: Vec<Typed>, context: &Context) -> Result<Typed> {
+    let (value, list) = align(value, list, common_type, context)?;
+    Ok(Typed::boolean(value.in_list(list, false)))
+}
+
+/// Converts a value and those that it is compared with to one type: the value's own, if that changes no answer.
+pub(super) fn align(
+    value: Typed,
+    others: Vec<Typed>,
+    meet: fn(&HiveType, &HiveType) -> Option<HiveType>,
+    context: &Context,
+) -> Result<(Expr, Vec<Expr>)> {
+    let types = std::iter::once(&value).chain(&others).map(|operand| &operand.ty);
+    let ty = match meeting_type(types, meet, "the compared values")? {
+        HiveType::Void => HiveType::Boolean,
+        ty => ty,
+    };
+    if value.constant().is_none()
+        && let Some(constants) = others.iter().map(|other| narrow(other, &value.ty, &ty, context)).collect()
+    {
+        return Ok((value.expr, constants));
+    }
+    let others = others.into_iter().map(|other| Ok(other.cast(&ty, context)?.expr)).collect::<Result<_>>()?;
+    Ok((value.cast(&ty, context)?.expr, others))
+}
+
+/// The constant as a value of `own`, if comparing in that type gives what Hive gives. `common` is where they meet.
+fn narrow(constant: &Typed, own: &HiveType, common: &HiveType, context: &Context) -> Option<Expr> {
+    use HiveType::*;
+    constant.constant()?;
+    let cast = |value: &Typed, ty| value.clone().cast(ty, context).ok();
+    let narrowed = cast(constant, own)?;
+    let is_exact = || Some(cast(&narrowed, common)?.constant()? == cast(constant, common)?.constant()?);
+    let agrees = match own {
+        _ if *own == constant.ty || constant.ty == Void => true,
+        // Hive reads a string in the type of the column that it meets.
+        Float => constant.ty == String && *common == Double,
+        Char(_) if let Some(ScalarValue::Utf8(Some(text))) = constant.constant() => {
+            narrowed.constant()?.try_as_str()? == Some(text.trim_end_matches(' '))
+        }
+        // Many of these share one FLOAT or DOUBLE, and all of them equal it.
+        Int | BigInt | Decimal { .. } if *common == Float => false,
+        BigInt | Decimal { .. } if constant.ty == Double => false,
+        TinyInt | SmallInt | Int | BigInt | Decimal { .. } | Date => is_exact()?,
+        _ => false,
+    };
+    agrees.then_some(narrowed.expr)
+}
+
+/// Turns `k = 1 OR k = 2` into `k IN (1, 2)`, which is one lookup however many keys there are.
+pub(super) fn gather_equalities(terms: Vec<Expr>) -> Vec<Expr> {
+    let mut gathered: Vec<(Expr, Vec<Expr>)> = Vec::new();
+    let mut places = HashMap::new();
+    for term in terms {
+        match term {
+            Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right })
+                if right.as_literal().is_some() && !left.is_volatile() =>
+            {
+                let place = *places.entry(left).or_insert_with_key(|value| {
+                    gathered.push((*value.clone(), Vec::new()));
+                    gathered.len() - 1
+                });
+                gathered[place].1.push(*right);
+            }
+            other => gathered.push((other, Vec::new())),
+        }
+    }
+    let term = |(value, mut constants): (Expr, Vec<Expr>)| match constants.len() {
+        0 => value,
+        1 => value.eq(constants.remove(0)),
+        _ => value.in_list(constants, false),
+    };
+    gathered.into_iter().map(term).collect()
+}
+
+pub(super) fn like(value: Typed, pattern: Typed, context: &Context) -> Result<Typed> {
+    let Some(ScalarValue::Utf8(Some(text))) = pattern.constant() else {
+        return Typed::call("like", vec![value, pattern], context);
+    };
+    // Hive escapes only `%` and `_`. Any other backslash is itself, which Arrow wants doubled.
+    let escaped = text.replace('\\', r"\\").replace(r"\\%", r"\%").replace(r"\\_", r"\_");
+    let value = value.cast(&HiveType::String, context)?.expr;
+    Ok(Typed::boolean(Expr::Like(Like::new(false, Box::new(value), Box::new(lit(escaped)), None, false))))
+}
