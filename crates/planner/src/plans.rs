@@ -6,7 +6,9 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, JoinConstraint, JoinType, NullEquality, TableReference};
 use datafusion::logical_expr::expr::AggregateFunction;
-use datafusion::logical_expr::{Aggregate, Expr, Filter, Join, LogicalPlan, Operator, Projection, Sort, SortExpr, binary_expr};
+use datafusion::logical_expr::{
+    Aggregate, Expr, Filter, Join, LogicalPlan, Operator, Projection, Sort, SortExpr, binary_expr,
+};
 use itertools::Itertools;
 use skep_model::Result;
 
@@ -120,7 +122,8 @@ pub(crate) fn aggregate(
     // DataFusion names a call by its text and optimizes only calls without an alias. Over columns, texts are unique.
     let mut operands = NewColumns::default();
     let (calls, results): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
-    let calls = calls.into_iter().map(|call| operands.hold_operands(Expr::AggregateFunction(call), names)).try_collect()?;
+    let calls =
+        calls.into_iter().map(|call| operands.hold_operands(Expr::AggregateFunction(call), names)).try_collect()?;
     let grouped = Aggregate::try_new(Arc::new(operands.add_to(plan)?), keys, calls).planned()?;
 
     let mut columns: Vec<_> = grouped.schema.columns().into_iter().map(Expr::from).collect();

@@ -17,8 +17,8 @@ use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use futures::TryStreamExt;
-use skep_hiveql::ast::{self, RowFormat};
 use skep_hiveql::SqlResult;
+use skep_hiveql::ast::{self, RowFormat};
 use skep_model::{Error, Excerpt, IoContext, Result};
 use skep_types::print::ValuePrinter;
 use skep_types::{BadValues, Field, FieldCodec, HiveType, Properties, Storage, TextOptions, arrow_schema};
@@ -60,7 +60,11 @@ impl Script {
             files,
             input: input.plan,
             input_columns: input.columns,
-            input_format: transform.input_format.as_ref().map(|format| text_options(Some(format), false)).transpose()?,
+            input_format: transform
+                .input_format
+                .as_ref()
+                .map(|format| text_options(Some(format), false))
+                .transpose()?,
             output_format: text_options(transform.output_format.as_ref(), is_key_and_value)?,
             schema: arrow_schema(&columns),
             columns,
@@ -69,7 +73,12 @@ impl Script {
 
     pub fn into_table(self) -> Table {
         let columns = self.columns.clone();
-        Table { source: provider_as_source(Arc::new(self)), columns, virtual_columns: Vec::new(), bucket_columns: Vec::new() }
+        Table {
+            source: provider_as_source(Arc::new(self)),
+            columns,
+            virtual_columns: Vec::new(),
+            bucket_columns: Vec::new(),
+        }
     }
 
     async fn run(&self, rows: SendableRecordBatchStream, output: Output) -> Result<()> {
@@ -166,7 +175,8 @@ impl Script {
             let takes_rest = format.last_takes_rest() && index + 1 == self.columns.len();
             let fields = rests.iter_mut().map(|rest| {
                 let field;
-                (field, *rest) = if takes_rest { ((*rest)?, None) } else { format.split_once((*rest)?, format.separator(0)) };
+                (field, *rest) =
+                    if takes_rest { ((*rest)?, None) } else { format.split_once((*rest)?, format.separator(0)) };
                 Some(field)
             });
             let fields: Vec<_> = fields.collect();
@@ -181,10 +191,13 @@ fn text_options(format: Option<&RowFormat>, last_takes_rest: bool) -> SqlResult<
         None => &[][..],
         Some(RowFormat::Delimited(properties)) => properties,
         Some(RowFormat::Serde { class, properties }) if class.value.ends_with(".LazySimpleSerDe") => properties,
-        Some(RowFormat::Serde { class, .. }) => return Err(class.span.unsupported(format!("{} in TRANSFORM", class.value))),
+        Some(RowFormat::Serde { class, .. }) => {
+            return Err(class.span.unsupported(format!("{} in TRANSFORM", class.value)));
+        }
     };
-    let defaults = [("serialization.format", "9"), ("serialization.last.column.takes.rest", &last_takes_rest.to_string())]
-        .map(|(key, value)| (key.to_owned(), value.to_owned()));
+    let defaults =
+        [("serialization.format", "9"), ("serialization.last.column.takes.rest", &last_takes_rest.to_string())]
+            .map(|(key, value)| (key.to_owned(), value.to_owned()));
     let given = given.iter().map(|property| (property.key.clone(), property.value.clone()));
     Ok(TextOptions::from_properties(&defaults.into_iter().chain(given).collect::<Properties>())?)
 }

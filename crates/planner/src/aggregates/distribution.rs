@@ -20,7 +20,8 @@ type Bin = (f64, f64);
 fn bins_of(tallies: &ArrayRef) -> impl Iterator<Item = Vec<Bin>> {
     let tallies = tallies.as_list::<i32>();
     let entries = tallies.values().as_struct();
-    let (values, counts) = (entries.column(0).as_primitive::<Float64Type>(), entries.column(1).as_primitive::<Int64Type>());
+    let (values, counts) =
+        (entries.column(0).as_primitive::<Float64Type>(), entries.column(1).as_primitive::<Int64Type>());
     let bin = move |entry: i32| (values.value(entry as usize), counts.value(entry as usize) as f64);
     tallies.offsets().windows(2).map(move |ends| (ends[0]..ends[1]).map(bin).collect())
 }
@@ -39,11 +40,14 @@ pub(super) fn percentile(tally: Typed, shares: Typed, is_exact: bool, context: &
     let shares = shares.cast(&ty, context)?;
     let wanted: Option<Vec<f64>> = match shares.constant() {
         Some(ScalarValue::Float64(share)) => share.map(|share| vec![share]),
-        Some(ScalarValue::List(list)) if list.is_valid(0) => list.value(0).as_primitive::<Float64Type>().iter().collect(),
+        Some(ScalarValue::List(list)) if list.is_valid(0) => {
+            list.value(0).as_primitive::<Float64Type>().iter().collect()
+        }
         _ => None,
     };
     let wanted = wanted.filter(|shares| shares.iter().all(|share| (0.0..=1.0).contains(share)));
-    let wanted = wanted.ok_or_else(|| Error::Invalid("a percentile must be a constant from 0 to 1, or an array of them".into()))?;
+    let wanted = wanted
+        .ok_or_else(|| Error::Invalid("a percentile must be a constant from 0 to 1, or an array of them".into()))?;
 
     let (name, value_at): (_, fn(&[Bin], f64) -> f64) =
         if is_exact { ("percentile", between_ranks) } else { ("percentile_approx", within_bin) };

@@ -16,7 +16,12 @@ use crate::error::Planning;
 use crate::typed::Typed;
 
 pub(super) fn list_of(offsets: OffsetBuffer<i32>, elements: ArrayRef, nulls: Option<NullBuffer>) -> ArrayRef {
-    Arc::new(ListArray::new(Arc::new(Field::new_list_field(elements.data_type().clone(), true)), offsets, elements, nulls))
+    Arc::new(ListArray::new(
+        Arc::new(Field::new_list_field(elements.data_type().clone(), true)),
+        offsets,
+        elements,
+        nulls,
+    ))
 }
 
 /// Bytes that are equal exactly where the rows are.
@@ -59,7 +64,9 @@ fn retain(lists: &ListArray, mut is_kept: impl FnMut(usize, usize) -> bool) -> R
     let mut kept = Vec::new();
     let lengths = lists.offsets().windows(2).enumerate().map(|(row, ends)| {
         let before = kept.len();
-        kept.extend((ends[0] as u32..ends[1] as u32).filter(|&element| lists.is_valid(row) && is_kept(row, element as usize)));
+        kept.extend(
+            (ends[0] as u32..ends[1] as u32).filter(|&element| lists.is_valid(row) && is_kept(row, element as usize)),
+        );
         kept.len() - before
     });
     let offsets = OffsetBuffer::from_lengths(lengths);
@@ -78,7 +85,10 @@ pub(super) fn decimal_quotient(sum: Expr, count: Expr, scale: u8, result: (u8, u
     let (precision, result_scale) = result;
     let ty = HiveType::Decimal { precision, scale: result_scale };
     let data_type = ty.to_arrow();
-    let arguments = vec![Typed::new(sum, HiveType::Decimal { precision: decimal::MAX_PRECISION, scale }), Typed::new(count, HiveType::BigInt)];
+    let arguments = vec![
+        Typed::new(sum, HiveType::Decimal { precision: decimal::MAX_PRECISION, scale }),
+        Typed::new(count, HiveType::BigInt),
+    ];
     let factor = i256::from_i128(decimal::power_of_ten(result_scale - scale));
     Typed::internal("decimal_quotient", arguments, ty, move |columns| {
         let quotient = |(sum, count): (Option<i256>, Option<i64>)| {

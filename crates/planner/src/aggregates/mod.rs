@@ -20,10 +20,35 @@ use skep_types::decimal::MAX_PRECISION;
 use crate::typed::{Typed, case};
 
 pub(crate) const NAMES: [&str; 29] = [
-    "avg", "collect_list", "collect_set", "corr", "count", "covar_pop", "covar_samp", "histogram_numeric", "max", "min",
-    "percentile", "percentile_approx", "regr_avgx", "regr_avgy", "regr_count", "regr_intercept", "regr_r2",
-    "regr_slope", "regr_sxx", "regr_sxy", "regr_syy", "std", "stddev", "stddev_pop", "stddev_samp", "sum", "var_pop",
-    "var_samp", "variance",
+    "avg",
+    "collect_list",
+    "collect_set",
+    "corr",
+    "count",
+    "covar_pop",
+    "covar_samp",
+    "histogram_numeric",
+    "max",
+    "min",
+    "percentile",
+    "percentile_approx",
+    "regr_avgx",
+    "regr_avgy",
+    "regr_count",
+    "regr_intercept",
+    "regr_r2",
+    "regr_slope",
+    "regr_sxx",
+    "regr_sxy",
+    "regr_syy",
+    "std",
+    "stddev",
+    "stddev_pop",
+    "stddev_samp",
+    "sum",
+    "var_pop",
+    "var_samp",
+    "variance",
 ];
 
 /// Hive's other aggregates.
@@ -53,7 +78,9 @@ pub(crate) struct AggregateCall<'a> {
 impl AggregateCall<'_> {
     pub fn bind(&self, arguments: Vec<Typed>) -> Result<Typed> {
         let name = self.call.name.name.as_str();
-        let typed = |value: Typed| if value.ty == HiveType::Void { value.cast(&HiveType::String, self.context) } else { Ok(value) };
+        let typed = |value: Typed| {
+            if value.ty == HiveType::Void { value.cast(&HiveType::String, self.context) } else { Ok(value) }
+        };
         let arguments = arguments.into_iter().map(typed).collect::<Result<Vec<_>>>()?;
         if self.call.distinct && !["count", "sum", "avg", "min", "max", "collect_set", "collect_list"].contains(&name) {
             return Err(Error::Unsupported(format!("DISTINCT in {name}")));
@@ -67,11 +94,15 @@ impl AggregateCall<'_> {
             ("min", [value]) => self.extreme(min_max::min_udaf(), value),
             ("max", [value]) => self.extreme(min_max::max_udaf(), value),
             ("collect_list", [value]) if !self.call.distinct => Ok(finish::list(self.collect(value))),
-            ("collect_set" | "collect_list", [value]) if self.order.is_empty() => Ok(finish::tallied_values(self.tally(value), &value.ty)),
+            ("collect_set" | "collect_list", [value]) if self.order.is_empty() => {
+                Ok(finish::tallied_values(self.tally(value), &value.ty))
+            }
             ("collect_set" | "collect_list", [value]) => Ok(finish::distinct_elements(self.collect(value))),
             ("variance" | "var_pop", [value]) => self.variance(value, false),
             ("var_samp", [value]) => self.variance(value, true),
-            ("std" | "stddev" | "stddev_pop", [value]) => Typed::call("sqrt", vec![self.variance(value, false)?], self.context),
+            ("std" | "stddev" | "stddev_pop", [value]) => {
+                Typed::call("sqrt", vec![self.variance(value, false)?], self.context)
+            }
             ("stddev_samp", [value]) => Typed::call("sqrt", vec![self.variance(value, true)?], self.context),
             ("percentile", [value, _]) if !value.ty.is_integer() => {
                 Err(Error::Invalid(format!("percentile takes integers, not {}: use percentile_approx", value.ty)))
@@ -82,7 +113,9 @@ impl AggregateCall<'_> {
             ("percentile_approx", [value, shares] | [value, shares, _]) => {
                 distribution::percentile(self.tally(&self.double(value)?), shares.clone(), false, self.context)
             }
-            ("histogram_numeric", [value, bins]) => distribution::histogram(self.tally(&self.double(value)?), bins.clone()),
+            ("histogram_numeric", [value, bins]) => {
+                distribution::histogram(self.tally(&self.double(value)?), bins.clone())
+            }
             (_, [y, x]) if let Some(function) = of_pairs(name) => {
                 let result = (self.place)(primitive(function, vec![self.double(y)?.expr, self.double(x)?.expr]));
                 Ok(match name {
@@ -116,7 +149,12 @@ impl AggregateCall<'_> {
         let value = match value.ty {
             HiveType::Decimal { precision, scale } => {
                 let result = (MAX_PRECISION.min(precision + 10), scale);
-                return Ok(finish::decimal_quotient(self.decimal_sum(value, precision, scale), lit(1_i64), scale, result));
+                return Ok(finish::decimal_quotient(
+                    self.decimal_sum(value, precision, scale),
+                    lit(1_i64),
+                    scale,
+                    result,
+                ));
             }
             _ if value.ty.is_integer() => value.clone().cast(&HiveType::BigInt, self.context)?,
             _ => self.double(value)?,
@@ -127,7 +165,8 @@ impl AggregateCall<'_> {
     /// Exact, as a 256-bit decimal. DataFusion's sums wrap silently, so large values are summed in that width too.
     fn decimal_sum(&self, value: &Typed, precision: u8, scale: u8) -> Expr {
         let wide = DataType::Decimal256(76, scale as i8);
-        let value = if precision + 10 > MAX_PRECISION { cast(value.expr.clone(), wide.clone()) } else { value.expr.clone() };
+        let value =
+            if precision + 10 > MAX_PRECISION { cast(value.expr.clone(), wide.clone()) } else { value.expr.clone() };
         cast(self.apply(sum::sum_udaf(), value), wide)
     }
 
@@ -147,7 +186,8 @@ impl AggregateCall<'_> {
     fn variance(&self, value: &Typed, of_sample: bool) -> Result<Typed> {
         let value = self.double(value)?.expr;
         let count = cast(self.count(value.clone()).expr, DataType::Float64);
-        let (sum, squares) = (self.apply(sum::sum_udaf(), value.clone()), self.apply(sum::sum_udaf(), value.clone() * value));
+        let (sum, squares) =
+            (self.apply(sum::sum_udaf(), value.clone()), self.apply(sum::sum_udaf(), value.clone() * value));
         let spread = squares - sum.clone() * sum / count.clone();
         let divisor = if of_sample { count - lit(1.0) } else { count };
         let arguments = [spread, divisor].map(|expr| Typed::new(expr, HiveType::Double));

@@ -138,12 +138,15 @@ impl Tally {
         let mut lengths = vec![0; groups];
         entries.iter().for_each(|((group, _), _)| lengths[*group] += 1);
         let parser = self.converter.parser();
-        let values = self.converter.convert_rows(entries.iter().map(|((_, number), _)| parser.parse(&self.by_number[*number])))?;
+        let values = self
+            .converter
+            .convert_rows(entries.iter().map(|((_, number), _)| parser.parse(&self.by_number[*number])))?;
         Ok(self.assemble(lengths, values[0].clone(), entries.iter().map(|(_, entry)| entry.count).collect()))
     }
 
     fn assemble(&self, lengths: Vec<usize>, values: ArrayRef, counts: Vec<i64>) -> ArrayRef {
-        let entries = StructArray::new(entry_fields(&self.value_type), vec![values, Arc::new(Int64Array::from(counts))], None);
+        let entries =
+            StructArray::new(entry_fields(&self.value_type), vec![values, Arc::new(Int64Array::from(counts))], None);
         list_of(OffsetBuffer::from_lengths(lengths), Arc::new(entries), None)
     }
 
@@ -156,7 +159,13 @@ impl Tally {
 }
 
 impl GroupsAccumulator for Tally {
-    fn update_batch(&mut self, values: &[ArrayRef], groups: &[usize], _: Option<&BooleanArray>, total: usize) -> Result<()> {
+    fn update_batch(
+        &mut self,
+        values: &[ArrayRef],
+        groups: &[usize],
+        _: Option<&BooleanArray>,
+        total: usize,
+    ) -> Result<()> {
         self.groups = total;
         self.change(&values[0], groups.iter().enumerate().map(|(index, &group)| (index, group, 1)))
     }

@@ -10,8 +10,20 @@ use crate::typed::Typed;
 
 /// Functions that are bound here, and not as kernels.
 pub(crate) const SPECIAL_FORMS: [&str; 14] = [
-    "coalesce", "grouping", "if", "isfalse", "isnotfalse", "isnotnull", "isnottrue", "isnull", "istrue", "like",
-    "likeall", "likeany", "nullif", "nvl",
+    "coalesce",
+    "grouping",
+    "if",
+    "isfalse",
+    "isnotfalse",
+    "isnotnull",
+    "isnottrue",
+    "isnull",
+    "istrue",
+    "like",
+    "likeall",
+    "likeany",
+    "nullif",
+    "nvl",
 ];
 
 impl Binder<'_> {
@@ -27,7 +39,9 @@ impl Binder<'_> {
             return self.aggregate_call(call, scope);
         }
         let misuse = match () {
-            _ if aggregates::REFUSED.contains(&name.as_str()) => return Err(span.unsupported(format!("function {name}"))),
+            _ if aggregates::REFUSED.contains(&name.as_str()) => {
+                return Err(span.unsupported(format!("function {name}")));
+            }
             _ if WINDOW_FUNCTIONS.contains(&name.as_str()) => Some("needs an OVER clause"),
             _ if skep_functions::is_table_function(name) => {
                 Some("makes rows, so it must be alone in the select list or in a LATERAL VIEW")
@@ -85,22 +99,32 @@ impl Binder<'_> {
 
     fn aggregate_call(&mut self, call: &ast::Call, scope: &mut Scope) -> SqlResult<Typed> {
         if !scope.clause.aggregates {
-            return Err(call.name.span.invalid(format!("the aggregate {} cannot be in {}", call.name, scope.clause.name)));
+            return Err(call
+                .name
+                .span
+                .invalid(format!("the aggregate {} cannot be in {}", call.name, scope.clause.name)));
         }
         let arguments = scope.within(Clause::plain("another aggregate"), |scope| self.exprs(&call.args, scope))?;
         let order = scope.input.map_or(&[][..], |input| &input.order);
         Ok(AggregateCall { call, order, place: &Expr::AggregateFunction, context: self.context }.bind(arguments)?)
     }
 
-    fn expand_macro(&mut self, definition: &ast::CreateMacro, arguments: Vec<Typed>, call: &ast::Call) -> SqlResult<Typed> {
+    fn expand_macro(
+        &mut self,
+        definition: &ast::CreateMacro,
+        arguments: Vec<Typed>,
+        call: &ast::Call,
+    ) -> SqlResult<Typed> {
         let (name, span) = (&definition.name.name, call.name.span);
         if arguments.len() != definition.parameters.len() {
             return Err(wrong_count(name, definition.parameters.len(), arguments.len()).into());
         }
         let parameters = definition.parameters.iter().zip(arguments);
-        let parameters = parameters.map(|(field, value)| Ok(Column::new(&field.name, value.cast(&field.ty, self.context)?)));
+        let parameters =
+            parameters.map(|(field, value)| Ok(Column::new(&field.name, value.cast(&field.ty, self.context)?)));
         let parameters = parameters.collect::<Result<Vec<_>>>()?;
-        let body = self.expand(span, |binder| binder.expr(&definition.body, &mut Scope::over_columns(&parameters, "a macro")));
+        let body =
+            self.expand(span, |binder| binder.expr(&definition.body, &mut Scope::over_columns(&parameters, "a macro")));
         inside(body, &format!("macro {name}"), span)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator, binary_expr, lit};
-use skep_functions::{Context, common_type, comparison_type};
+use skep_functions::{Context, comparison_type};
 use skep_hiveql::ast::Comparison;
 use skep_model::Result;
 use skep_types::HiveType;
@@ -26,7 +26,7 @@ pub(super) fn compare(left: Typed, comparison: Comparison, right: Typed, context
         (Some(_), None) => (right, mirrored, left),
         _ => (left, operator, right),
     };
-    let (value, mut others) = align(value, vec![other], comparison_type, context)?;
+    let (value, mut others) = align(value, vec![other], context)?;
     Ok(Typed::boolean(binary_expr(value, operator, others.remove(0))))
 }
 
@@ -37,19 +37,14 @@ pub(super) fn between(value: Typed, bounds: Vec<Typed>, context: &Context) -> Re
 }
 
 pub(super) fn in_list(value: Typed, list: Vec<Typed>, context: &Context) -> Result<Typed> {
-    let (value, list) = align(value, list, common_type, context)?;
+    let (value, list) = align(value, list, context)?;
     Ok(Typed::boolean(value.in_list(list, false)))
 }
 
 /// Converts a value and those that it is compared with to one type: the value's own, if that changes no answer.
-pub(super) fn align(
-    value: Typed,
-    others: Vec<Typed>,
-    meet: fn(&HiveType, &HiveType) -> Option<HiveType>,
-    context: &Context,
-) -> Result<(Expr, Vec<Expr>)> {
+pub(super) fn align(value: Typed, others: Vec<Typed>, context: &Context) -> Result<(Expr, Vec<Expr>)> {
     let types = std::iter::once(&value).chain(&others).map(|operand| &operand.ty);
-    let ty = match meeting_type(types, meet, "the compared values")? {
+    let ty = match meeting_type(types, comparison_type, "the compared values")? {
         HiveType::Void => HiveType::Boolean,
         ty => ty,
     };
@@ -71,8 +66,8 @@ fn narrow(constant: &Typed, own: &HiveType, common: &HiveType, context: &Context
     let is_exact = || Some(cast(&narrowed, common)?.constant()? == cast(constant, common)?.constant()?);
     let agrees = match own {
         _ if *own == constant.ty || constant.ty == Void => true,
-        // Hive reads a string in the type of the column that it meets.
-        Float => constant.ty == String && *common == Double,
+        // Hive reads a constant in the type of the column that it meets.
+        Float => true,
         Char(_) if let Some(ScalarValue::Utf8(Some(text))) = constant.constant() => {
             narrowed.constant()?.try_as_str()? == Some(text.trim_end_matches(' '))
         }

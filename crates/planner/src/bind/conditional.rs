@@ -3,7 +3,7 @@
 use arrow::compute::is_not_null;
 use arrow::compute::kernels::zip::zip;
 use datafusion::logical_expr::{Case, Expr};
-use skep_functions::{common_type, comparison_type};
+use skep_functions::common_type;
 use skep_hiveql::SqlResult;
 use skep_hiveql::ast::{self, Comparison};
 use skep_model::Result;
@@ -25,7 +25,7 @@ impl Binder<'_> {
         let (operand, whens) = match operand {
             Some(operand) => {
                 let (operand, whens) = (self.expr(operand, scope)?, self.exprs(whens, scope)?);
-                let (operand, whens) = compare::align(operand, whens, comparison_type, self.context)?;
+                let (operand, whens) = compare::align(operand, whens, self.context)?;
                 (Some(operand), whens)
             }
             None => (None, whens.map(|when| self.condition(when, scope)).collect::<SqlResult<_>>()?),

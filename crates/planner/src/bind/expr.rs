@@ -67,7 +67,9 @@ impl Binder<'_> {
             ExprKind::Between { value, low, high } => {
                 compare::between(self.expr(value, scope)?, self.exprs([&**low, high], scope)?, context)?
             }
-            ExprKind::InList(value, list) => compare::in_list(self.expr(value, scope)?, self.exprs(list, scope)?, context)?,
+            ExprKind::InList(value, list) => {
+                compare::in_list(self.expr(value, scope)?, self.exprs(list, scope)?, context)?
+            }
             ExprKind::InQuery(value, query) => self.in_subquery(value, query, scope)?,
             ExprKind::Exists(query) => self.exists(query, scope)?,
             ExprKind::Subquery(query) => self.scalar_subquery(query, scope)?,
@@ -146,10 +148,15 @@ impl Binder<'_> {
             IntervalUnit::Second => ("seconds", HiveType::IntervalDayTime, 1),
         };
         if ty == HiveType::IntervalYearMonth {
-            return Ok(Typed::internal(name, vec![self.convert_literal(amount, &HiveType::Int)?], ty, move |columns| {
-                let amounts = columns[0].as_primitive::<Int32Type>();
-                Ok(Arc::new(amounts.unary_opt::<_, Int32Type>(|amount| amount.checked_mul(factor))))
-            }));
+            return Ok(Typed::internal(
+                name,
+                vec![self.convert_literal(amount, &HiveType::Int)?],
+                ty,
+                move |columns| {
+                    let amounts = columns[0].as_primitive::<Int32Type>();
+                    Ok(Arc::new(amounts.unary_opt::<_, Int32Type>(|amount| amount.checked_mul(factor))))
+                },
+            ));
         }
         let amount = self.convert_literal(amount, &HiveType::Decimal { precision: 20, scale: 9 })?;
         Ok(Typed::internal(name, vec![amount], ty, move |columns| {
@@ -170,7 +177,9 @@ pub(super) fn connect(terms: Vec<Expr>, operator: Operator) -> Typed {
 fn as_qualifier(expr: &ast::Expr) -> Option<Qualifier<'_>> {
     match &expr.kind {
         ExprKind::Column(table) => Some((None, table)),
-        ExprKind::Field(base, table) if let ExprKind::Column(database) = &base.kind => Some((Some(database), &table.name)),
+        ExprKind::Field(base, table) if let ExprKind::Column(database) = &base.kind => {
+            Some((Some(database), &table.name))
+        }
         _ => None,
     }
 }

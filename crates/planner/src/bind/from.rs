@@ -53,7 +53,9 @@ impl Binder<'_> {
                 let bucket_columns = std::mem::take(&mut table.bucket_columns);
                 (self.scan(&name.name, table)?, bucket_columns)
             }
-            _ if as_of.is_some() => return Err(name.span.invalid(format!("AS OF applies only to a table, and {name} is not one"))),
+            _ if as_of.is_some() => {
+                return Err(name.span.invalid(format!("AS OF applies only to a table, and {name} is not one")));
+            }
             (Some(Resolved::View(view)), _) => {
                 let relation = self.expand(name.span, |binder| binder.view(view));
                 (inside(relation, &format!("view {name}"), name.span)?, Vec::new())
@@ -66,7 +68,10 @@ impl Binder<'_> {
 
     pub(super) fn scan(&mut self, name: &str, table: Table) -> Result<Relation> {
         let name = self.names.table(name);
-        let hidden = table.virtual_columns.iter().map(|field| Column { reach: Reach::ByName, ..Column::of_field(Some(&name), field) });
+        let hidden = table
+            .virtual_columns
+            .iter()
+            .map(|field| Column { reach: Reach::ByName, ..Column::of_field(Some(&name), field) });
         let columns = table.columns.iter().map(|field| Column::of_field(Some(&name), field)).chain(hidden).collect();
         let plan = LogicalPlanBuilder::scan(name, table.source, None).and_then(LogicalPlanBuilder::build).planned()?;
         Ok(Relation::new(plan, columns))
@@ -123,7 +128,12 @@ impl Binder<'_> {
                 }
                 let hash = Typed::call("murmur_hash", keys, context)?;
                 let hash = Typed::call("&", vec![hash, int(i32::MAX as u32)], context)?;
-                compare::compare(Typed::call("%", vec![hash, int(*buckets)], context)?, Comparison::Eq, int(bucket - 1), context)?
+                compare::compare(
+                    Typed::call("%", vec![hash, int(*buckets)], context)?,
+                    Comparison::Eq,
+                    int(bucket - 1),
+                    context,
+                )?
             }
         };
         Ok(relation.with_plan(|plan| plans::filter(plan, vec![is_taken.expr]))?)

@@ -70,7 +70,9 @@ impl Grouping {
         let index = self.keys.iter().position(|key| key.value.expr == *expr)?;
         let key = &self.keys[index];
         match &self.sets {
-            Some(sets) if !sets.iter().any(|set| set.contains(&index)) => Some(Typed::null(key.value.ty.clone()).ok()?.expr),
+            Some(sets) if !sets.iter().any(|set| set.contains(&index)) => {
+                Some(Typed::null(key.value.ty.clone()).ok()?.expr)
+            }
             _ => Some(key.column.clone().into()),
         }
     }
@@ -92,9 +94,13 @@ impl Binder<'_> {
         let listed: Vec<usize> = group_by.keys.iter().map(&mut index_of).try_collect()?;
         let sets: Option<Vec<Vec<usize>>> = match &group_by.sets {
             GroupingSets::Plain => None,
-            GroupingSets::Rollup => Some((0..=listed.len()).rev().map(|length| listed[..length].to_vec()).take(MAX_SETS + 1).collect()),
+            GroupingSets::Rollup => {
+                Some((0..=listed.len()).rev().map(|length| listed[..length].to_vec()).take(MAX_SETS + 1).collect())
+            }
             GroupingSets::Cube => Some(listed.into_iter().powerset().take(MAX_SETS + 1).collect()),
-            GroupingSets::Listed(sets) => Some(sets.iter().map(|set| set.iter().map(&mut index_of).collect()).try_collect()?),
+            GroupingSets::Listed(sets) => {
+                Some(sets.iter().map(|set| set.iter().map(&mut index_of).collect()).try_collect()?)
+            }
         };
         let Some(sets) = sets else { return Ok(Grouping { keys, sets: None }) };
         if sets.len() > MAX_SETS || keys.len() > MAX_KEYS_IN_SETS {
@@ -108,7 +114,13 @@ impl Binder<'_> {
     }
 
     /// Adds the key if it is new, and gives its index.
-    fn group_key(&mut self, expr: &ast::Expr, select: &ast::Select, keys: &mut Vec<Key>, scope: &mut Scope) -> SqlResult<usize> {
+    fn group_key(
+        &mut self,
+        expr: &ast::Expr,
+        select: &ast::Select,
+        keys: &mut Vec<Key>,
+        scope: &mut Scope,
+    ) -> SqlResult<usize> {
         let value = scope.within(Clause::plain("GROUP BY"), |scope| match self.selected_at(expr, select, scope) {
             Some(selected) => Ok(selected),
             None => self.expr(expr, scope),
@@ -154,7 +166,11 @@ impl Binder<'_> {
                     });
                     // A subquery's outer row may be joined to no group at all.
                     let may_be_missing = grouping.is_global() && !extra_keys.is_empty() && call.func.name() == "count";
-                    Some(if may_be_missing { aggregates::or_zero(column.clone().into()) } else { column.clone().into() })
+                    Some(if may_be_missing {
+                        aggregates::or_zero(column.clone().into())
+                    } else {
+                        column.clone().into()
+                    })
                 }
                 Expr::Literal(..) if !is_constant => None,
                 _ => grouping.replacement(part),
@@ -168,7 +184,9 @@ impl Binder<'_> {
         let key = |index: &usize| Expr::from(grouping.keys[*index].column.clone());
         let keys: Vec<_> = match &grouping.sets {
             Some(sets) => {
-                vec![Expr::GroupingSet(GroupingSet::GroupingSets(sets.iter().map(|set| set.iter().map(key).collect()).collect()))]
+                vec![Expr::GroupingSet(GroupingSet::GroupingSets(
+                    sets.iter().map(|set| set.iter().map(key).collect()).collect(),
+                ))]
             }
             None => (0..grouping.keys.len()).map(|index| key(&index)).chain(extra_keys).collect(),
         };

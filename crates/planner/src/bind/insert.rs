@@ -31,7 +31,9 @@ impl Binder<'_> {
             QueryBody::Values(rows) if query.order_by.is_empty() && query.limit.is_none() => {
                 check_width(rows[0].len(), target, rows[0][0].span)?;
                 let columns = self.cells(rows)?.into_iter().zip(fields()).zip(&rows[0]);
-                let arrays = columns.map(|((cells, field), first)| convert(cells, |value| self.store(value, field, target)).at(first.span));
+                let arrays = columns.map(|((cells, field), first)| {
+                    convert(cells, |value| self.store(value, field, target)).at(first.span)
+                });
                 let arrays = arrays.try_collect()?;
                 let relation = self.in_memory(fields().map(|field| field.ty.clone()).collect(), arrays)?;
                 (relation.plan, relation.columns.into_iter().map(|column| column.value).collect())
@@ -39,7 +41,11 @@ impl Binder<'_> {
             _ => {
                 let relation = self.query(query, None)?;
                 check_width(relation.columns.len(), target, query.span)?;
-                let values = relation.columns.into_iter().zip(fields()).map(|(column, field)| self.store(column.value, field, target));
+                let values = relation
+                    .columns
+                    .into_iter()
+                    .zip(fields())
+                    .map(|(column, field)| self.store(column.value, field, target));
                 (relation.plan, values.collect::<Result<_>>().at(query.span)?)
             }
         };
@@ -57,14 +63,15 @@ impl Binder<'_> {
             return value.cast(&field.ty, self.context);
         }
         let place = format!("column {} of {}", field.name, target.table);
-        let bound = skep_functions::cast(&value.ty, &field.ty, self.context)?;
+        let bound = skep_functions::strict_cast(&value.ty, &field.ty, &place, target.bad_values)?;
         Ok(Typed::bound(Operation::Store(place), bound, vec![value]))
     }
 
     pub(super) fn values(&mut self, rows: &[Vec<ast::Expr>]) -> SqlResult<Relation> {
         let (mut types, mut arrays) = (Vec::new(), Vec::new());
         for (cells, first) in self.cells(rows)?.into_iter().zip(&rows[0]) {
-            let ty = meeting_type(cells.iter().map(|(_, ty)| ty), common_type, "the values in this column").at(first.span)?;
+            let ty =
+                meeting_type(cells.iter().map(|(_, ty)| ty), common_type, "the values in this column").at(first.span)?;
             arrays.push(convert(cells, |value| value.cast(&ty, self.context))?);
             types.push(ty);
         }
@@ -76,7 +83,11 @@ impl Binder<'_> {
         let mut scope = Scope::over_columns(&[], "VALUES");
         for row in rows {
             if row.len() != columns.len() {
-                return Err(row[0].span.invalid(format!("this row has {} values, and the first has {}", row.len(), columns.len())));
+                return Err(row[0].span.invalid(format!(
+                    "this row has {} values, and the first has {}",
+                    row.len(),
+                    columns.len()
+                )));
             }
             for (cell, column) in row.iter().zip(&mut columns) {
                 let value = self.expr(cell, &mut scope)?;
@@ -87,7 +98,8 @@ impl Binder<'_> {
     }
 
     fn in_memory(&mut self, types: Vec<HiveType>, arrays: Vec<ArrayRef>) -> Result<Relation> {
-        let columns = types.into_iter().zip(1..).map(|(ty, number)| Field::new(format!("col{number}"), ty)).collect_vec();
+        let columns =
+            types.into_iter().zip(1..).map(|(ty, number)| Field::new(format!("col{number}"), ty)).collect_vec();
         let batch = RecordBatch::try_new(arrow_schema(&columns), arrays).planned()?;
         let source = provider_as_source(Arc::new(MemTable::try_new(batch.schema(), vec![vec![batch]]).planned()?));
         self.scan("values", Table { source, columns, virtual_columns: Vec::new(), bucket_columns: Vec::new() })
@@ -118,7 +130,8 @@ fn convert(cells: Cells, conversion: impl Fn(Typed) -> Result<Typed>) -> Result<
     let convert_group = |(ty, values): (HiveType, Vec<ScalarValue>)| {
         let field = Field::new("value", ty);
         let expr = conversion(Column::of_field(None, &field).value)?.expr;
-        let batch = RecordBatch::try_new(arrow_schema(&[field]), vec![ScalarValue::iter_to_array(values).planned()?]).planned()?;
+        let batch = RecordBatch::try_new(arrow_schema(&[field]), vec![ScalarValue::iter_to_array(values).planned()?])
+            .planned()?;
         let converted = compile(&expr, &DFSchema::try_from(batch.schema()).planned()?)?.evaluate(&batch);
         converted.and_then(|values| values.into_array(batch.num_rows())).planned()
     };

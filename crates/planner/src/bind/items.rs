@@ -41,14 +41,17 @@ impl Binder<'_> {
                 }
                 SelectItem::Expr { expr, .. } if let Some((table, pattern)) = self.column_pattern(expr) => {
                     let pattern = Regex::new(&format!("^(?:{pattern})$"));
-                    let pattern = pattern.map_err(|error| expr.span.invalid(format!("bad pattern of columns: {error}")))?;
+                    let pattern =
+                        pattern.map_err(|error| expr.span.invalid(format!("bad pattern of columns: {error}")))?;
                     let is_wanted = |name: &str| pattern.is_match(name).unwrap_or(false);
                     items.extend(matching(scope, table.map(|table| (None, table)), is_wanted, expr.span)?);
                 }
                 SelectItem::Expr { expr, aliases } => {
                     let value = self.expr(expr, scope)?;
                     let name = match (&aliases[..], &expr.kind) {
-                        ([_, second, ..], _) => return Err(second.span.invalid("only a table function takes several names")),
+                        ([_, second, ..], _) => {
+                            return Err(second.span.invalid("only a table function takes several names"));
+                        }
                         ([name], _) | ([], ExprKind::Field(_, name)) => name.name.clone(),
                         ([], ExprKind::Column(name)) => name.clone(),
                         ([], _) => format!("_c{index}"),
@@ -75,7 +78,9 @@ impl Binder<'_> {
     fn column_pattern<'e>(&self, expr: &'e ast::Expr) -> Option<(Option<&'e str>, &'e str)> {
         let (table, name) = match &expr.kind {
             ExprKind::Column(name) => (None, name),
-            ExprKind::Field(base, field) if let ExprKind::Column(table) = &base.kind => (Some(table.as_str()), &field.name),
+            ExprKind::Field(base, field) if let ExprKind::Column(table) = &base.kind => {
+                (Some(table.as_str()), &field.name)
+            }
             _ => return None,
         };
         let is_pattern = name.contains(|c: char| !c.is_alphanumeric() && c != '_');
@@ -83,7 +88,12 @@ impl Binder<'_> {
     }
 }
 
-fn matching(scope: &Scope, table: Option<Qualifier>, is_wanted: impl Fn(&str) -> bool, span: Span) -> SqlResult<Vec<Item>> {
+fn matching(
+    scope: &Scope,
+    table: Option<Qualifier>,
+    is_wanted: impl Fn(&str) -> bool,
+    span: Span,
+) -> SqlResult<Vec<Item>> {
     let columns = scope.columns.iter().filter(|column| column.reach != Reach::ByName && column.belongs_to(table));
     let item = |column: &Column| Item { column: Column { reach: Reach::Everywhere, ..column.clone() }, span };
     let items: Vec<_> = columns.filter(|column| is_wanted(&column.name)).map(item).collect();

@@ -59,7 +59,13 @@ impl Binder<'_> {
     }
 
     /// The condition for one name of USING, and the value that the bare name has afterwards.
-    fn using(&self, name: &ast::Ident, left: &mut [Column], right: &mut [Column], kind: JoinKind) -> SqlResult<(Expr, Typed)> {
+    fn using(
+        &self,
+        name: &ast::Ident,
+        left: &mut [Column],
+        right: &mut [Column],
+        kind: JoinKind,
+    ) -> SqlResult<(Expr, Typed)> {
         let take = |side: &mut [Column], which: &str| -> SqlResult<Typed> {
             let missing = || Error::Invalid(format!("the {which} side of the join has no column {}", name.name));
             let value = find(side, None, &name.name, name.span)?.ok_or_else(missing)?.value.clone();
@@ -85,7 +91,13 @@ impl Binder<'_> {
     }
 
     /// Repeats each row for the structs of an array. The result's columns are the structs' fields.
-    pub(super) fn explode(&mut self, input: Relation, rows: Typed, outer: bool, names: &[ast::Ident]) -> SqlResult<Relation> {
+    pub(super) fn explode(
+        &mut self,
+        input: Relation,
+        rows: Typed,
+        outer: bool,
+        names: &[ast::Ident],
+    ) -> SqlResult<Relation> {
         let (row_type, fields) = match &rows.ty {
             HiveType::Array(row) if let HiveType::Struct(fields) = &**row => ((**row).clone(), fields),
             other => return Err(Error::internal(format!("a table function gave {other}")).into()),
@@ -93,13 +105,20 @@ impl Binder<'_> {
         let row = self.names.column("row");
         let mut array = NewColumns::default();
         array.define(&row, rows.expr);
-        let options = UnnestOptions::new().with_null_handling(if outer { NullHandling::PreserveAndExpandEmpty } else { NullHandling::Drop });
+        let options = UnnestOptions::new().with_null_handling(if outer {
+            NullHandling::PreserveAndExpandEmpty
+        } else {
+            NullHandling::Drop
+        });
         let plan = unnest_with_options(array.add_to(input.plan)?, vec![row.clone()], options).planned()?;
 
         let (mut new_columns, mut columns) = (NewColumns::default(), Vec::new());
         for field in fields {
             let column = self.names.column(&field.name);
-            new_columns.define(&column, Typed::new(row.clone().into(), row_type.clone()).field(&field.name, self.context)?.expr);
+            new_columns.define(
+                &column,
+                Typed::new(row.clone().into(), row_type.clone()).field(&field.name, self.context)?.expr,
+            );
             columns.push(Column::new(&field.name, Typed::new(column.into(), field.ty.clone())));
         }
         let mut relation = Relation { plan: new_columns.add_to(plan)?, columns, ..input };

@@ -25,7 +25,9 @@ impl Binder<'_> {
         let relation = relation.at(query.span)?;
         match query.limit {
             None => Ok(relation),
-            Some(_) if !relation.correlation.is_empty() => Err(query.span.unsupported("LIMIT in a correlated subquery")),
+            Some(_) if !relation.correlation.is_empty() => {
+                Err(query.span.unsupported("LIMIT in a correlated subquery"))
+            }
             Some(limit) => Ok(relation.limit(limit)?),
         }
     }
@@ -61,7 +63,8 @@ impl Binder<'_> {
 
     /// Sorts by keys that see only the output.
     pub(super) fn sort_output(&mut self, relation: Relation, query: &ast::Query) -> SqlResult<Relation> {
-        let mut scope = Scope { aliases: relation.columns.clone(), ..Scope::over_columns(&relation.columns, "this ORDER BY") };
+        let mut scope =
+            Scope { aliases: relation.columns.clone(), ..Scope::over_columns(&relation.columns, "this ORDER BY") };
         let keys = self.sort_keys(query, &mut scope)?;
         Ok(self.sort(relation, keys.into_iter().map(|(key, _)| key))?)
     }
@@ -69,7 +72,8 @@ impl Binder<'_> {
     /// Also drops the columns that nothing above can read.
     pub(super) fn sort(&mut self, mut relation: Relation, keys: impl Iterator<Item = SortExpr>) -> Result<Relation> {
         let mut new_columns = NewColumns::default();
-        let keys: Vec<_> = keys.map(|key| SortExpr { expr: new_columns.holding(key.expr, &mut self.names).into(), ..key }).collect();
+        let keys: Vec<_> =
+            keys.map(|key| SortExpr { expr: new_columns.holding(key.expr, &mut self.names).into(), ..key }).collect();
         let is_sorted = !keys.is_empty();
         if is_sorted {
             relation.order = keys;
@@ -88,6 +92,8 @@ impl Relation {
     pub(super) fn limit(self, limit: ast::Limit) -> Result<Self> {
         // DataFusion holds both as i64, and adds them.
         let [offset, count] = [limit.offset, limit.count].map(|rows| rows.min(i64::MAX as usize / 2));
-        self.with_plan(|plan| LogicalPlanBuilder::from(plan).limit(offset, Some(count)).and_then(LogicalPlanBuilder::build).planned())
+        self.with_plan(|plan| {
+            LogicalPlanBuilder::from(plan).limit(offset, Some(count)).and_then(LogicalPlanBuilder::build).planned()
+        })
     }
 }

@@ -192,7 +192,8 @@ impl<'s> Scope<'s> {
     pub fn unknown_column(&self, qualifier: Option<Qualifier>, name: &str, span: Span) -> SqlError {
         const SHOWN: usize = 20;
         let name = qualifier.map_or_else(|| name.to_owned(), |(_, table)| format!("{table}.{name}"));
-        let offered = self.columns.iter().filter(|column| column.belongs_to(qualifier) && column.reach != Reach::ByName);
+        let offered =
+            self.columns.iter().filter(|column| column.belongs_to(qualifier) && column.reach != Reach::ByName);
         let mut offered = offered.map(|column| &column.name).unique();
         span.invalid(match (offered.by_ref().take(SHOWN).join(", "), offered.next()) {
             (list, _) if list.is_empty() => format!("column {name} does not exist"),

@@ -14,8 +14,14 @@ use crate::plans::{self, NewColumns};
 use crate::transform::Script;
 use crate::typed::Typed;
 
-const SELECT_LIST: Clause =
-    Clause { name: "the select list", aggregates: true, windows: true, subqueries: true, outer_columns: false, aliases: false };
+const SELECT_LIST: Clause = Clause {
+    name: "the select list",
+    aggregates: true,
+    windows: true,
+    subqueries: true,
+    outer_columns: false,
+    aliases: false,
+};
 const HAVING: Clause = Clause { name: "HAVING", windows: false, ..SELECT_LIST };
 const WHERE: Clause = Clause { name: "WHERE", aggregates: false, outer_columns: true, ..HAVING };
 const ORDER_BY: Clause = Clause { name: "ORDER BY", aliases: true, ..SELECT_LIST };
@@ -45,7 +51,12 @@ impl Clauses {
 
 impl Binder<'_> {
     /// `query` supplies the order, if the SELECT is its whole body.
-    pub(super) fn select(&mut self, select: &ast::Select, query: Option<&ast::Query>, outer: Option<&Relation>) -> SqlResult<Relation> {
+    pub(super) fn select(
+        &mut self,
+        select: &ast::Select,
+        query: Option<&ast::Query>,
+        outer: Option<&Relation>,
+    ) -> SqlResult<Relation> {
         let mut input = match &select.from {
             Some(from) => self.joined_relations(from)?,
             None => Relation::new(LogicalPlanBuilder::empty(true).build().planned()?, Vec::new()),
@@ -55,14 +66,19 @@ impl Binder<'_> {
         }
         let makes_rows = select.transform.is_some() || table_function(select).is_some();
         let grouping = self.grouping(select, &mut Scope::over(&input, outer, SELECT_LIST))?;
-        let scope = Scope { grouping: Some(&grouping), windows: &select.windows, ..Scope::over(&input, outer, SELECT_LIST) };
+        let scope =
+            Scope { grouping: Some(&grouping), windows: &select.windows, ..Scope::over(&input, outer, SELECT_LIST) };
         let mut clauses = self.clauses(select, query.filter(|_| !makes_rows), scope)?;
 
-        let mut has = |is_wanted: fn(&Expr) -> bool| clauses.exprs(select.span).iter().any(|(expr, _)| plans::contains(expr, is_wanted));
+        let mut has = |is_wanted: fn(&Expr) -> bool| {
+            clauses.exprs(select.span).iter().any(|(expr, _)| plans::contains(expr, is_wanted))
+        };
         let has_windows = has(|part| matches!(part, Expr::WindowFunction(_)));
         let is_grouped = has(|part| matches!(part, Expr::AggregateFunction(_))) || select.group_by.is_some();
         if !input.correlation.is_empty() && (has_windows || makes_rows || grouping.has_sets()) {
-            return Err(select.span.unsupported("a correlated subquery with windows, grouping sets or a table function"));
+            return Err(select
+                .span
+                .unsupported("a correlated subquery with windows, grouping sets or a table function"));
         }
         if is_grouped {
             input = self.group(input, &grouping, clauses.exprs(select.span), outer)?;
@@ -99,8 +115,9 @@ impl Binder<'_> {
         if outer.is_some_and(|outer| nested.any(|condition| plans::reads(condition, &outer.plan))) {
             return Err(condition.span.unsupported("a subquery that reads a query two levels above it"));
         }
-        let (correlation, own) =
-            conditions.into_iter().partition(|condition| outer.is_some_and(|outer| plans::reads(condition, &outer.plan)));
+        let (correlation, own) = conditions
+            .into_iter()
+            .partition(|condition| outer.is_some_and(|outer| plans::reads(condition, &outer.plan)));
         Ok(Relation { correlation, ..input }.with_plan(|plan| plans::filter(attach(plan, attachments)?, own))?)
     }
 
@@ -113,7 +130,10 @@ impl Binder<'_> {
         }
         let mut output = |Item { column, .. }: &Item| match column.value.expr {
             Expr::Column(_) => column.clone(),
-            _ => Column { value: Typed::new(self.names.column(&column.name).into(), column.value.ty.clone()), ..column.clone() },
+            _ => Column {
+                value: Typed::new(self.names.column(&column.name).into(), column.value.ty.clone()),
+                ..column.clone()
+            },
         };
         scope.aliases = items.iter().map(&mut output).collect();
         let order = match query {
@@ -129,7 +149,8 @@ impl Binder<'_> {
         if let Ok(terms) = scope.within(HAVING, |scope| self.conjuncts(condition, scope))
             && let (Some(grouping), Some(input)) = (scope.grouping, scope.input)
         {
-            let mut all = terms.iter().chain(scope.attachments[attached..].iter().flat_map(|attachment| &attachment.on));
+            let mut all =
+                terms.iter().chain(scope.attachments[attached..].iter().flat_map(|attachment| &attachment.on));
             if all.all(|term| matches!(grouping.ungrouped(term, &input.plan), Ok(None))) {
                 return Ok(terms);
             }
@@ -143,23 +164,40 @@ impl Binder<'_> {
     }
 
     /// A correlated subquery is grouped apart for each outer row.
-    fn group(&mut self, input: Relation, grouping: &Grouping, exprs: Vec<(&mut Expr, Span)>, outer: Option<&Relation>) -> SqlResult<Relation> {
+    fn group(
+        &mut self,
+        input: Relation,
+        grouping: &Grouping,
+        exprs: Vec<(&mut Expr, Span)>,
+        outer: Option<&Relation>,
+    ) -> SqlResult<Relation> {
         let Keyed { plan, mut links } = self.keyed(input.plan, input.correlation, outer)?;
         let mut plan = self.aggregate(plan, grouping, links.iter().map(|link| link.inner.clone()).collect(), exprs)?;
         if let Some(outer) = outer.filter(|_| grouping.is_global() && !links.is_empty()) {
             Keyed { plan, links } = self.row_for_every_key(Keyed { plan, links }, outer)?;
         }
-        Ok(Relation { correlation: links.iter().map(|link| link.condition()).collect(), ..Relation::new(plan, Vec::new()) })
+        Ok(Relation {
+            correlation: links.iter().map(|link| link.condition()).collect(),
+            ..Relation::new(plan, Vec::new())
+        })
     }
 
-    fn distinct(&mut self, relation: Relation, order: &[(SortExpr, Span)], outer: Option<&Relation>) -> SqlResult<Relation> {
+    fn distinct(
+        &mut self,
+        relation: Relation,
+        order: &[(SortExpr, Span)],
+        outer: Option<&Relation>,
+    ) -> SqlResult<Relation> {
         let Keyed { plan, links } = self.keyed(relation.plan, relation.correlation, outer)?;
         let values = relation.columns.iter().map(|column| &column.value.expr);
         let plan = plans::distinct(plan, values.chain(links.iter().map(|link| &link.inner)).cloned())?;
         if let Some((_, span)) = order.iter().find(|(key, _)| !plans::reads_only(&key.expr, &plan)) {
             return Err(span.invalid("with DISTINCT, ORDER BY can use only what is selected"));
         }
-        Ok(Relation { correlation: links.iter().map(|link| link.condition()).collect(), ..Relation::new(plan, relation.columns) })
+        Ok(Relation {
+            correlation: links.iter().map(|link| link.condition()).collect(),
+            ..Relation::new(plan, relation.columns)
+        })
     }
 
     fn transform(&mut self, input: Relation, transform: &ast::Transform) -> SqlResult<Relation> {
@@ -171,14 +209,16 @@ impl Binder<'_> {
 
 /// Adds the outputs to the plan, and lets the sort keys use them.
 fn compute_items(plan: LogicalPlan, clauses: &mut Clauses) -> SqlResult<LogicalPlan> {
-    let pairs = clauses.items.iter().zip(&clauses.outputs).map(|(item, output)| (&item.column.value.expr, &output.value.expr));
+    let pairs =
+        clauses.items.iter().zip(&clauses.outputs).map(|(item, output)| (&item.column.value.expr, &output.value.expr));
     let computed = pairs.filter(|(value, output)| value != output).collect_vec();
     let mut new_columns = NewColumns::default();
     for (value, output) in &computed {
         output.try_as_col().into_iter().for_each(|output| new_columns.define(output, (*value).clone()));
     }
     for (key, _) in &mut clauses.order {
-        let output_of = |part: &Expr| computed.iter().find(|(value, _)| *value == part).map(|(_, output)| (*output).clone());
+        let output_of =
+            |part: &Expr| computed.iter().find(|(value, _)| *value == part).map(|(_, output)| (*output).clone());
         plans::replace(&mut key.expr, |part| output_of(part).filter(|_| part.as_literal().is_none()))?;
     }
     Ok(new_columns.add_to(plan)?)

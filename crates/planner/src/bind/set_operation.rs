@@ -21,7 +21,8 @@ impl Binder<'_> {
     pub(super) fn set_operations(&mut self, first: &QueryBody, operations: &[SetOperation]) -> SqlResult<Relation> {
         let mut left = self.body(first, None)?;
         // A run of like unions is one node, however long it is.
-        let runs = operations.chunk_by(|a, b| a.operator == SetOperator::Union && (a.operator, a.all) == (b.operator, b.all));
+        let runs =
+            operations.chunk_by(|a, b| a.operator == SetOperator::Union && (a.operator, a.all) == (b.operator, b.all));
         for (depth, run) in runs.enumerate() {
             let SetOperation { operator, all, span, .. } = run[0];
             check_depth(depth + 1, "set operations of different kinds in a row", span)?;
@@ -30,7 +31,9 @@ impl Binder<'_> {
                 let right = self.body(&operation.right, None)?;
                 let (before, after) = (sides[0].columns.len(), right.columns.len());
                 if before != after {
-                    return Err(operation.span.invalid(format!("the query before this has {before} columns, and the one after has {after}")));
+                    return Err(operation.span.invalid(format!(
+                        "the query before this has {before} columns, and the one after has {after}"
+                    )));
                 }
                 sides.push(right);
             }
@@ -89,7 +92,9 @@ impl Binder<'_> {
             SetOperator::Intersect => Expr::from(first).not_eq(last.into()),
             _ => Expr::from(last).eq(lit(0)),
         };
-        both.with_plan(|plan| plans::filter(plans::aggregate(plan, keys, calls.into(), &mut self.names)?, vec![is_kept]))
+        both.with_plan(|plan| {
+            plans::filter(plans::aggregate(plan, keys, calls.into(), &mut self.names)?, vec![is_kept])
+        })
     }
 }
 

@@ -88,7 +88,9 @@ impl Binder<'_> {
         let arguments = vec![Typed::new(value, ty.clone()), Typed::new(count, HiveType::BigInt)];
         Ok(Typed::internal("only_row", arguments, ty, |columns| {
             match arrow::compute::max(columns[1].as_primitive::<Int64Type>()) {
-                Some(rows @ 2..) => Err(Error::Invalid(format!("a subquery that stands for one value gave {rows} rows"))),
+                Some(rows @ 2..) => {
+                    Err(Error::Invalid(format!("a subquery that stands for one value gave {rows} rows")))
+                }
                 _ => Ok(columns[0].clone()),
             }
         }))
@@ -131,14 +133,20 @@ impl Binder<'_> {
     }
 
     /// Conditions that are not equalities are met by a join with the distinct outer values that they read.
-    pub(super) fn keyed(&mut self, mut plan: LogicalPlan, conditions: Vec<Expr>, outer: Option<&Relation>) -> Result<Keyed> {
+    pub(super) fn keyed(
+        &mut self,
+        mut plan: LogicalPlan,
+        conditions: Vec<Expr>,
+        outer: Option<&Relation>,
+    ) -> Result<Keyed> {
         let (mut links, mut others) = (Vec::new(), Vec::new());
         let mut new_columns = NewColumns::default();
         let is_inner = |expr: &Expr| plans::reads_only(expr, &plan) && !plans::contains(expr, is_computed_outside);
         for condition in conditions {
             let (inner, operator, outer) = match condition {
                 Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::Eq | Operator::IsNotDistinctFrom), right })
-                    if is_inner(&left) && !plans::reads(&right, &plan) || is_inner(&right) && !plans::reads(&left, &plan) =>
+                    if is_inner(&left) && !plans::reads(&right, &plan)
+                        || is_inner(&right) && !plans::reads(&left, &plan) =>
                 {
                     if is_inner(&left) && !plans::reads(&right, &plan) { (left, op, right) } else { (right, op, left) }
                 }
@@ -157,7 +165,9 @@ impl Binder<'_> {
             let read = others.iter().flat_map(Expr::column_refs).filter(|column| !plan.schema().has_column(column));
             let values = self.outer_values(read.sorted().dedup().cloned().map(Expr::from).collect(), outer)?;
             for condition in &mut others {
-                plans::replace(condition, |part| Some(values.links.iter().find(|link| link.outer == *part)?.inner.clone()))?;
+                plans::replace(condition, |part| {
+                    Some(values.links.iter().find(|link| link.outer == *part)?.inner.clone())
+                })?;
             }
             plan = plans::join(plan, values.plan, JoinType::Inner, others)?;
             links.extend(values.links);
@@ -168,14 +178,21 @@ impl Binder<'_> {
     /// An aggregate with no GROUP BY gives a row even for an outer row that nothing matches.
     pub(super) fn row_for_every_key(&mut self, groups: Keyed, outer: &Relation) -> Result<Keyed> {
         let keys = self.outer_values(groups.links.iter().map(|link| link.outer.clone()).collect(), outer)?;
-        let on = groups.links.into_iter().zip(&keys.links).map(|(link, key)| Link { outer: key.inner.clone(), ..link }.condition());
+        let on = groups
+            .links
+            .into_iter()
+            .zip(&keys.links)
+            .map(|(link, key)| Link { outer: key.inner.clone(), ..link }.condition());
         Ok(Keyed { plan: plans::join(keys.plan, groups.plan, JoinType::Left, on.collect())?, links: keys.links })
     }
 
     /// The distinct values that these expressions take in the outer query, which is read again for them.
     fn outer_values(&mut self, exprs: Vec<Expr>, outer: &Relation) -> Result<Keyed> {
         let columns = exprs.iter().map(|_| self.names.column("outer")).collect_vec();
-        let plan = plans::project(outer.plan.clone(), exprs.iter().zip(&columns).map(|(expr, column)| expr.clone().alias(&column.name)))?;
+        let plan = plans::project(
+            outer.plan.clone(),
+            exprs.iter().zip(&columns).map(|(expr, column)| expr.clone().alias(&column.name)),
+        )?;
         let link = |(column, outer)| Link { inner: Expr::Column(column), operator: Operator::IsNotDistinctFrom, outer };
         let links = columns.into_iter().zip(exprs).map(link).collect_vec();
         Ok(Keyed { plan: plans::distinct(plan, links.iter().map(|link| link.inner.clone()))?, links })

@@ -20,8 +20,18 @@ use crate::error::Planning;
 use crate::plans::{self, NewColumns};
 use crate::typed::{Typed, case};
 
-pub(crate) const WINDOW_FUNCTIONS: [&str; 10] =
-    ["cume_dist", "dense_rank", "first_value", "lag", "last_value", "lead", "ntile", "percent_rank", "rank", "row_number"];
+pub(crate) const WINDOW_FUNCTIONS: [&str; 10] = [
+    "cume_dist",
+    "dense_rank",
+    "first_value",
+    "lag",
+    "last_value",
+    "lead",
+    "ntile",
+    "percent_rank",
+    "rank",
+    "row_number",
+];
 
 /// A bound OVER clause.
 struct Over {
@@ -48,7 +58,12 @@ impl Over {
 }
 
 impl Binder<'_> {
-    pub(super) fn window_call(&mut self, call: &ast::Call, window: &ast::Window, scope: &mut Scope) -> SqlResult<Typed> {
+    pub(super) fn window_call(
+        &mut self,
+        call: &ast::Call,
+        window: &ast::Window,
+        scope: &mut Scope,
+    ) -> SqlResult<Typed> {
         let name = call.name.to_string();
         if !scope.clause.windows {
             return Err(call.name.span.invalid(format!("a window function cannot be in {}", scope.clause.name)));
@@ -67,7 +82,9 @@ impl Binder<'_> {
     }
 
     fn window_function(&self, name: &str, arguments: &[Typed], over: &Over) -> Result<Typed> {
-        let count = |function, arguments| Typed::new(cast(over.apply(function, arguments).into(), DataType::Int32), HiveType::Int);
+        let count = |function, arguments| {
+            Typed::new(cast(over.apply(function, arguments).into(), DataType::Int32), HiveType::Int)
+        };
         let share = |function: Arc<WindowUDF>| Typed::new(over.apply(function, Vec::new()).into(), HiveType::Double);
         Ok(match (name, arguments) {
             ("row_number", _) => count(row_number::row_number_udwf(), Vec::new()),
@@ -92,7 +109,8 @@ impl Binder<'_> {
                 Typed::new(expr, value.ty.clone())
             }
             ("first_value" | "last_value", [value, rest @ ..]) if rest.len() <= 1 => {
-                let function = if name == "first_value" { nth_value::first_value_udwf() } else { nth_value::last_value_udwf() };
+                let function =
+                    if name == "first_value" { nth_value::first_value_udwf() } else { nth_value::last_value_udwf() };
                 let mut call = over.apply(function, vec![value.expr.clone()]);
                 call.params.null_treatment = match rest.first().map(Typed::constant) {
                     None | Some(Some(ScalarValue::Boolean(Some(false)))) => None,
@@ -132,7 +150,11 @@ impl Binder<'_> {
         };
         Ok(Over {
             partition_by: partition_by.into_iter().filter(|key| key.constant().is_none()).map(|key| key.expr).collect(),
-            order_by: keys.into_iter().zip(order_by).map(|(key, item)| key.expr.sort(!item.descending, item.nulls_first)).collect(),
+            order_by: keys
+                .into_iter()
+                .zip(order_by)
+                .map(|(key, item)| key.expr.sort(!item.descending, item.nulls_first))
+                .collect(),
             frame,
         })
     }
@@ -185,7 +207,9 @@ fn window_frame(frame: ast::Frame, keys: &mut [Typed]) -> Result<WindowFrame> {
             let unit = match key.ty.to_arrow() {
                 DataType::Int8 | DataType::Int16 | DataType::Int32 | DataType::Int64 | DataType::Date32 => 1_i64.into(),
                 DataType::Float32 | DataType::Float64 => 1_f64.into(),
-                DataType::Decimal128(_, scale) => ScalarValue::Decimal128(Some(decimal::power_of_ten(scale as u8)), 38, scale),
+                DataType::Decimal128(_, scale) => {
+                    ScalarValue::Decimal128(Some(decimal::power_of_ten(scale as u8)), 38, scale)
+                }
                 _ => return Err(Error::Unsupported(format!("a RANGE with a distance over {}", key.ty))),
             };
             key.expr = cast(key.expr.clone(), unit.data_type());
