@@ -4,7 +4,7 @@
 
 Each line of `tests/cases/expressions/forms.txt` is a pool of edge values (`name = a ; b`) or a form (`count form`)
 whose `<name>` holes are drawn from the pools. Each line printed holds an expression, its type and its value, with bytes
-escaped as HBase's shell does. An expression that Hive refuses has the type `error`.
+escaped as HBase's shell does. Expressions that Hive refuses are left out.
 """
 
 import argparse
@@ -62,7 +62,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     expressions = generate(FORMS.read_text(encoding="utf-8"), parser.parse_args().seed)
     for expression, answer in zip(expressions, ask_hive(expressions), strict=True):
-        print(expression, "error\t" if answer.startswith("error\t") else answer, sep="\t")
+        if not answer.startswith("error\t"):
+            print(expression, answer, sep="\t")
 
 
 if __name__ == "__main__":

@@ -67,17 +67,26 @@ impl Scheme {
             HiveType::Boolean | HiveType::TinyInt => integers_of(column).iter().map(|&value| value as i32).collect(),
             HiveType::SmallInt => each(column, |value: i16| self.either(value.into(), &value.to_be_bytes())),
             HiveType::Int | HiveType::Date | HiveType::IntervalYearMonth => each(column, |value| self.int(value)),
-            HiveType::BigInt => each(column, |value| self.long(value)),
-            HiveType::Float => {
-                each(column, |x: f32| self.int(if x.is_nan() { f32::NAN } else { x }.to_bits().cast_signed()))
-            }
-            HiveType::Double => {
-                each(column, |x: f64| self.long(if x.is_nan() { f64::NAN } else { x }.to_bits().cast_signed()))
-            }
-            HiveType::Decimal { scale, .. } => each(column, |value| self.int(big_decimal_hash(value, *scale))),
-            HiveType::Timestamp => each(column, |moment| {
+            HiveType::BigInt => each(column, |value| self.either(fold_long(value), &value.to_be_bytes())),
+            // Murmur gets a float's bits as a number, converted to a float again.
+HiveType::Float => each(column, |x: f32| {
+ let bits = if x.is_nan() { f32::NAN } else { x }.to_bits().cast_signed();
+ self.either(bits, &(bits as f32).to_be_bytes()) }),
+HiveType::Double => each(column, |x: f64| {
+ let bits = if x.is_nan() { f64::NAN } else { x }.to_bits().cast_signed();
+ self.either(fold_long(bits), &(bits as f64).to_be_bytes()) }),
+HiveType::Decimal { scale, .. } => each(column, |value| {
+ let (value, scale) = normalize(value, *scale);
+ let sign_bytes = ((value ^ value >> 127).leading_zeros() - 1) as usize / 8;
+ self.either(big_decimal_hash(value, scale), &value.to_be_bytes()[sign_bytes..]) }),
+
+            HiveType::Timestamp if self == Self::Murmur => {
+ let mut stored = Vec::new();
+ let hash = |&moment| { stored.clear(); skep_types::write_binary_timestamp(moment, &mut stored); murmur3(&stored) };
+ numbers_of::<i128>(column).iter().map(hash).collect() }
+HiveType::Timestamp => each(column, |moment| {
                 let (seconds, nanos) = split_seconds(moment);
-                self.int(fold_long(seconds << 30 | i64::from(nanos)))
+                fold_long(seconds << 30 | i64::from(nanos))
             }),
             HiveType::IntervalDayTime => each(column, |nanos: i128| {
                 let parts = [fold_long((nanos / NANOS_PER_SECOND) as i64), (nanos % NANOS_PER_SECOND) as i32];
@@ -98,7 +107,7 @@ impl Scheme {
             }
             HiveType::Map(key, value) => {
                 let maps = column.as_map();
-                let (keys, values) = (self.column(maps.keys(), key), self.column(maps.values(), value));
+                let (keys, values) = (self.column(maps.keys(), key), Self::Java.column(maps.values(), value));
                 let entries = |row| span(maps.offsets(), row).map(|entry| keys[entry] ^ values[entry]);
                 rows.map(|row| entries(row).fold(0, i32::wrapping_add)).collect()
             }
@@ -121,14 +130,11 @@ impl Scheme {
         self.either(value, &value.to_be_bytes())
     }
 
-    fn long(self, value: i64) -> i32 {
-        self.either(fold_long(value), &value.to_be_bytes())
-    }
+    
 }
 
 /// Of Java's `BigDecimal` with no trailing fraction zeros: its magnitude's 32-bit words, then its scale.
 fn big_decimal_hash(value: i128, scale: u8) -> i32 {
-    let (value, scale) = normalize(value, scale);
     let words = [96, 64, 32, 0].map(|shift| (value.unsigned_abs() >> shift) as i32);
     combine(words.into_iter().fold(0, combine).wrapping_mul(value.signum() as i32), scale.into())
 }

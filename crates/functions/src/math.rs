@@ -18,7 +18,7 @@ pub(crate) const FUNCTIONS: Functions = &[
     ("abs", abs),
     ("sign", sign),
     ("sqrt", |call| within(call, |x| x < 0.0, f64::sqrt)),
-    ("cbrt", |call| real(call, libm::cbrt)),
+    ("cbrt", |call| real(call, f64::cbrt)),
     ("exp", |call| real(call, f64::exp)),
     ("ln", |call| within(call, |x| x <= 0.0, f64::ln)),
     ("log", log),
@@ -97,7 +97,7 @@ pub(crate) fn abs(call: &Call) -> Result<Bound> {
 
 fn sign(call: &Call) -> Result<Bound> {
     if !matches!(call.ty(0), HiveType::Decimal { .. }) {
-        return real(call, |x| f64::from(i8::from(x > 0.0) - i8::from(x < 0.0)));
+        return real(call, |x| if x > 0.0 { 1.0 } else if x == 0.0 { 0.0 } else { -1.0 });
     }
     call.takes_unchanged(1..=1)?.gives(INT, |batch| {
         let values = batch.numbers::<i128>(0);

@@ -191,7 +191,14 @@ fn replace(call: &Call) -> Result<Bound> {
         let [texts, olds, news] = [0, 1, 2].map(|index| batch.texts(index));
         batch.try_write(|row, out| {
             let (mut rest, old) = (texts.at(row).as_bytes(), olds.at(row).as_bytes());
-            while let Some(at) = find(rest, old).filter(|_| !old.is_empty()) {
+            if old.is_empty() {
+ // As in Java, the empty string is found around every character.
+ check_size(out.len() + (rest.len() + 1) * news.at(row).len())?;
+ for character in texts.at(row).chars() { news.append(row, out); push_character(character, out); }
+ news.append(row, out);
+ return Ok(Some(()));
+}
+while let Some(at) = find(rest, old) {
                 out.extend_from_slice(&rest[..at]);
                 news.append(row, out);
                 check_size(out.len())?;

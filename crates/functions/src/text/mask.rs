@@ -5,7 +5,7 @@ use std::ops::Range;
 use sha2::Sha256;
 use skep_model::Result;
 use skep_types::datetime::{civil_from_days, days_from_civil};
-use skep_types::integer;
+use skep_types::{HiveType, integer};
 
 use super::push_character;
 use crate::Bound;
@@ -45,8 +45,7 @@ fn mask(call: &Call, part: Option<Hidden>) -> Result<Bound> {
         let [upper, lower, digit, other] = [(0, Some('X')), (1, Some('x')), (2, Some('n')), (3, None)]
             .map(|(at, usual)| symbol(call, first + at, usual));
         let (upper, lower, digit, other) = (upper?, lower?, digit?, other?);
-        signature.gives(STRING, move |batch| {
-            let texts = batch.texts(0);
+        signature.gives(if ty == STRING { STRING } else { HiveType::Varchar(u16::MAX) }, move |batch| { let batch = batch.skipping_nulls_of(1); let texts = batch.texts(0);
             batch.write(|row, out| {
                 let hidden = hidden(texts.at(row).chars().count());
                 for (index, character) in texts.at(row).chars().enumerate() {
@@ -64,7 +63,8 @@ fn mask(call: &Call, part: Option<Hidden>) -> Result<Bound> {
     } else if ty.is_integer() {
         let symbol = Some(number(first + 4, 1)?).filter(|digit| (0..=9).contains(digit)).unwrap_or(1);
         signature.gives(ty, move |batch| {
-            let (values, mut digits) = (batch.integers(0), Vec::new());
+            let batch = batch.skipping_nulls_of(1);
+let (values, mut digits) = (batch.integers(0), Vec::new());
             batch.fill_integers(|row| {
                 digits.clear();
                 integer::write(values.at(row).unsigned_abs(), &mut digits);
@@ -84,7 +84,8 @@ fn mask(call: &Call, part: Option<Hidden>) -> Result<Bound> {
         let [day, month, year] = options.map(|option| option.map(|value| Some(value).filter(|&value| value != KEEP)));
         let (day, month, year) = (day?, month?, year?);
         signature.gives(ty, move |batch| {
-            let dates = batch.numbers(0);
+            let batch = batch.skipping_nulls_of(1);
+let dates = batch.numbers(0);
             batch.fill(|row| {
                 let old = civil_from_days(dates.at(row));
                 let month = month.map_or(old.1, |month| (month as u32).wrapping_add(1));

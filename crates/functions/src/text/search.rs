@@ -13,8 +13,7 @@ use crate::{Bound, common_type};
 
 pub(crate) const FUNCTIONS: Functions = &[
     ("length", length),
-    ("char_length", length),
-    ("character_length", length),
+    ("char_length", character_length), ("character_length", character_length),
     ("octet_length", |call| of_bytes(call, |bytes| bytes.len() as i32)),
     ("ascii", |call| of_bytes(call, |bytes| bytes.first().map_or(0, |&first| (first as i8).into()))),
     ("substr", substr),
@@ -48,8 +47,11 @@ fn of_bytes(call: &Call, measure: impl Fn(&[u8]) -> i32 + Send + Sync + 'static)
 
 fn length(call: &Call) -> Result<Bound> {
     if *call.ty(0) == BINARY {
-        return of_bytes(call, |bytes| bytes.len() as i32);
-    }
+        return of_bytes(call, |bytes| bytes.len() as i32); }
+character_length(call)
+}
+
+fn character_length(call: &Call) -> Result<Bound> {
     call.takes(&[STRING])?.gives(INT, |batch| {
         let texts = batch.texts(0);
         let is_ascii = texts.is_ascii();
@@ -129,7 +131,7 @@ fn delimited(text: &str, delimiter: &str, count: i32) -> Option<Range<usize>> {
 /// Positions start at 1, and 0 means that there is none.
 fn position(text: &str, wanted: &str, from: i32) -> i32 {
     let Some(skipped) = usize::try_from(from).ok().and_then(|from| from.checked_sub(1)) else { return 0 };
-    let start = skip_characters(text, skipped);
+    let start = if wanted.is_empty() { 0 } else { skip_characters(text, skipped) };
     find(&text.as_bytes()[start..], wanted.as_bytes()).map_or(0, |at| text[..start + at].chars().count() as i32 + 1)
 }
 

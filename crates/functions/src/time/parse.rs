@@ -76,7 +76,7 @@ impl DateFormat {
                 }
             };
         }
-        fields.resolve()
+        fields.resolve().filter(|_| !self.0.is_empty())
     }
 }
 
