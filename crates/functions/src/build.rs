@@ -5,14 +5,12 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, BinaryArray, ListArray, MapArray, NullBufferBuilder, StringArray, StructArray, UInt32Array,
-};
+use arrow::array::{Array, ArrayRef, BinaryArray, ListArray, NullBufferBuilder, StringArray, StructArray, UInt32Array};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::datatypes::{Field as ArrowField, Fields};
+use arrow::datatypes::Field as ArrowField;
 use arrow::row::{RowConverter, SortField};
 use skep_model::{Error, Result};
-use skep_types::{Field, HiveType};
+use skep_types::{Field, HiveType, build_map};
 
 /// The most bytes or elements that a function makes for one batch.
 const MAX_OUTPUT: usize = 1 << 30;
@@ -121,6 +119,7 @@ pub(crate) fn struct_array(fields: &[Field], columns: Vec<ArrayRef>, nulls: Opti
 /// As in Java's `LinkedHashMap`, a repeated key keeps its first place and its last value.
 /// Arrow cannot hold a NULL key, so such an entry is left out.
 pub(crate) fn map_array(
+    ty: &HiveType,
     offsets: &[i32],
     keys: &ArrayRef,
     values: &ArrayRef,
@@ -145,14 +144,8 @@ pub(crate) fn map_array(
         }
         kept.end(key_places.len())?;
     }
-    let columns = vec![take(keys, &UInt32Array::from(key_places))?, take(values, &UInt32Array::from(value_places))?];
-    let fields = Fields::from(vec![
-        ArrowField::new("key", keys.data_type().clone(), false),
-        ArrowField::new("value", values.data_type().clone(), true),
-    ]);
-    let entries = StructArray::try_new(fields.clone(), columns, None).map_err(Error::internal)?;
-    let field = Arc::new(ArrowField::new_struct("entries", fields, false));
-    Ok(Arc::new(MapArray::try_new(field, kept.finish(), entries, nulls, false).map_err(Error::internal)?))
+    let columns = [take(keys, &UInt32Array::from(key_places))?, take(values, &UInt32Array::from(value_places))?];
+    build_map(ty, kept.finish(), columns, nulls, false)
 }
 
 /// A struct's column, NULL wherever the struct is.

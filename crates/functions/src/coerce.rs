@@ -1,4 +1,4 @@
-//! Which type two others meet in, and which conversions need no CAST.
+//! Which type two others meet in.
 
 use skep_types::decimal::MAX_PRECISION;
 use skep_types::{Field, HiveType};
@@ -38,27 +38,19 @@ pub fn common_type(a: &HiveType, b: &HiveType) -> Option<HiveType> {
         _ if a.is_text() && b.is_text() => Some(common_text(a, b)),
         _ if a.is_numeric() && b.is_numeric() => Some(common_number(a, b)),
         (Date, Timestamp) | (Timestamp, Date) => Some(Timestamp),
-        (text, other) | (other, text) if text.is_text() && converts_implicitly(other, &String) => Some(String),
+        (text, other) | (other, text)
+            if text.is_text() && (other.is_numeric() || matches!(other, Date | Timestamp)) =>
+        {
+            Some(String)
+        }
         _ => None,
     }
 }
 
-/// The type of a column of UNION, INTERSECT or EXCEPT.
+/// The type of a column of UNION, INTERSECT or EXCEPT, where text does not meet numbers.
 pub fn union_type(a: &HiveType, b: &HiveType) -> Option<HiveType> {
-    common_type(a, b)
-}
-
-/// Whether a function that wants `to` takes `from`.
-pub fn converts_implicitly(from: &HiveType, to: &HiveType) -> bool {
-    use HiveType::*;
-    match (from, to) {
-        _ if from == to => true,
-        (Void, _) | (Date, Timestamp) => true,
-        (_, Double | Decimal { .. }) if from.is_text() => true,
-        (Date | Timestamp, _) => to.is_text(),
-        _ if to.is_text() => from.is_text() || from.is_numeric(),
-        _ => matches!((rank(from), rank(to)), (Some(from), Some(to)) if from <= to),
-    }
+    let is_mixed = (a.is_text() && b.is_numeric()) || (a.is_numeric() && b.is_text());
+    common_type(a, b).filter(|_| !is_mixed)
 }
 
 /// A number converts to any of a higher rank.

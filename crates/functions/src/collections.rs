@@ -71,6 +71,7 @@ fn map(call: &Call) -> Result<Bound> {
     Signature(types).gives(HiveType::map(key.clone(), value.clone()), move |batch| {
         let offsets = Offsets::even(batch.rows, count / 2)?;
         map_array(
+            batch.result,
             &offsets,
             &row_by_row(&batch, every_other(0), &key)?,
             &row_by_row(&batch, every_other(1), &value)?,

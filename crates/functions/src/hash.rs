@@ -69,22 +69,30 @@ impl Scheme {
             HiveType::Int | HiveType::Date | HiveType::IntervalYearMonth => each(column, |value| self.int(value)),
             HiveType::BigInt => each(column, |value| self.either(fold_long(value), &value.to_be_bytes())),
             // Murmur gets a float's bits as a number, converted to a float again.
-HiveType::Float => each(column, |x: f32| {
- let bits = if x.is_nan() { f32::NAN } else { x }.to_bits().cast_signed();
- self.either(bits, &(bits as f32).to_be_bytes()) }),
-HiveType::Double => each(column, |x: f64| {
- let bits = if x.is_nan() { f64::NAN } else { x }.to_bits().cast_signed();
- self.either(fold_long(bits), &(bits as f64).to_be_bytes()) }),
-HiveType::Decimal { scale, .. } => each(column, |value| {
- let (value, scale) = normalize(value, *scale);
- let sign_bytes = ((value ^ value >> 127).leading_zeros() - 1) as usize / 8;
- self.either(big_decimal_hash(value, scale), &value.to_be_bytes()[sign_bytes..]) }),
+            HiveType::Float => each(column, |x: f32| {
+                let bits = if x.is_nan() { f32::NAN } else { x }.to_bits().cast_signed();
+                self.either(bits, &(bits as f32).to_be_bytes())
+            }),
+            HiveType::Double => each(column, |x: f64| {
+                let bits = if x.is_nan() { f64::NAN } else { x }.to_bits().cast_signed();
+                self.either(fold_long(bits), &(bits as f64).to_be_bytes())
+            }),
+            HiveType::Decimal { scale, .. } => each(column, |value| {
+                let (value, scale) = normalize(value, *scale);
+                let sign_bytes = ((value ^ value >> 127).leading_zeros() - 1) as usize / 8;
+                self.either(big_decimal_hash(value, scale), &value.to_be_bytes()[sign_bytes..])
+            }),
 
             HiveType::Timestamp if self == Self::Murmur => {
- let mut stored = Vec::new();
- let hash = |&moment| { stored.clear(); skep_types::write_binary_timestamp(moment, &mut stored); murmur3(&stored) };
- numbers_of::<i128>(column).iter().map(hash).collect() }
-HiveType::Timestamp => each(column, |moment| {
+                let mut stored = Vec::new();
+                let hash = |&moment| {
+                    stored.clear();
+                    write_stored_timestamp(moment, &mut stored);
+                    murmur3(&stored)
+                };
+                numbers_of::<i128>(column).iter().map(hash).collect()
+            }
+            HiveType::Timestamp => each(column, |moment| {
                 let (seconds, nanos) = split_seconds(moment);
                 fold_long(seconds << 30 | i64::from(nanos))
             }),
@@ -129,14 +137,36 @@ HiveType::Timestamp => each(column, |moment| {
     fn int(self, value: i32) -> i32 {
         self.either(value, &value.to_be_bytes())
     }
-
-    
 }
 
 /// Of Java's `BigDecimal` with no trailing fraction zeros: its magnitude's 32-bit words, then its scale.
 fn big_decimal_hash(value: i128, scale: u8) -> i32 {
     let words = [96, 64, 32, 0].map(|shift| (value.unsigned_abs() >> shift) as i32);
     combine(words.into_iter().fold(0, combine).wrapping_mul(value.signum() as i32), scale.into())
+}
+
+/// As Hive's `TimestampWritableV2`: 31 bits of the seconds under a flag that more follows; the nanoseconds' digits
+/// in reverse, inverted if yet more follows; and the seconds' other bits.
+fn write_stored_timestamp(moment: i128, out: &mut Vec<u8>) {
+    let (seconds, nanos) = split_seconds(moment);
+    let reversed = (0..9).fold(0, |sum, place| sum * 10 + i64::from(nanos / 10u32.pow(place) % 10));
+    let rest: &[i64] = match (seconds >> 31, reversed) {
+        (0, 0) => &[],
+        (0, _) => &[reversed],
+        (high, _) => &[!reversed, high],
+    };
+    out.extend((seconds as u32 & u32::MAX >> 1 | u32::from(!rest.is_empty()) << 31).to_be_bytes());
+    for &value in rest {
+        // Hadoop's VLong: a small value is one byte; otherwise a byte gives the sign and the length.
+        if (-112..128).contains(&value) {
+            out.push(value as u8);
+        } else {
+            let magnitude = value ^ value >> 63;
+            let bytes = &magnitude.to_be_bytes()[magnitude.leading_zeros() as usize / 8..];
+            out.push((if value < 0 { -120 } else { -112 } - bytes.len() as i32) as u8);
+            out.extend_from_slice(bytes);
+        }
+    }
 }
 
 /// The 32-bit hash with Hive's seed. Hive takes the last bytes as signed, unlike the original.

@@ -33,5 +33,5 @@ mod xpath;
 
 pub use bound::{Argument, Bound, Context, Value};
 pub use cast::{cast, strict_cast};
-pub use coerce::{common_type, comparison_type, converts_implicitly, union_type};
+pub use coerce::{common_type, comparison_type, union_type};
 pub use registry::{bind, function_names, is_table_function};

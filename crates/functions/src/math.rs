@@ -97,7 +97,15 @@ pub(crate) fn abs(call: &Call) -> Result<Bound> {
 
 fn sign(call: &Call) -> Result<Bound> {
     if !matches!(call.ty(0), HiveType::Decimal { .. }) {
-        return real(call, |x| if x > 0.0 { 1.0 } else if x == 0.0 { 0.0 } else { -1.0 });
+        return real(call, |x| {
+            if x > 0.0 {
+                1.0
+            } else if x == 0.0 {
+                0.0
+            } else {
+                -1.0
+            }
+        });
     }
     call.takes_unchanged(1..=1)?.gives(INT, |batch| {
         let values = batch.numbers::<i128>(0);

@@ -35,7 +35,8 @@ const FAMILIES: [Functions; 23] = [
 ];
 
 /// Hive's built-ins that serve its own machinery, or need Java or a type that skep lacks.
-const REFUSED: [&str; 25] = [
+const REFUSED: [&str; 26] = [
+    "$sum0",
     "assert_true_oom",
     "bloom_filter",
     "cardinality_violation",
@@ -82,7 +83,8 @@ pub fn is_table_function(name: &str) -> bool {
 
 /// The names that [`bind`] implements and SHOW FUNCTIONS lists, sorted.
 pub fn function_names() -> Vec<&'static str> {
-    let is_listed = |name: &&str| ![".", "||"].contains(name) && cast::FUNCTIONS.iter().all(|(cast, _)| cast != name);
+    let is_type = |name: &str| cast::FUNCTIONS.iter().any(|(cast, _)| *cast == name) && !name.starts_with("udfto");
+    let is_listed = |name: &&str| ![".", "||"].contains(name) && !is_type(name);
     let mut names: Vec<_> = FAMILIES.into_iter().flatten().map(|(name, _)| *name).filter(is_listed).collect();
     names.sort_unstable();
     names

@@ -29,7 +29,7 @@ pub(super) fn convert(from: &HiveType, to: &HiveType, scalar: ConvertScalar) -> 
                 let maps = batch.values[0].inner().as_map();
                 let (offsets, used) = used_elements(&batch, maps.offsets())?;
                 let keys = apply(&keys, take(maps.keys(), &used)?)?;
-                map_array(&offsets, &keys, &apply(&values, take(maps.values(), &used)?)?, batch.nulls)
+                map_array(batch.result, &offsets, &keys, &apply(&values, take(maps.values(), &used)?)?, batch.nulls)
             })
         }
         (HiveType::Struct(from), HiveType::Struct(to)) if from.len() == to.len() => {

@@ -80,7 +80,7 @@ fn parse(batch: &Batch, fit: Fit) -> Result<ArrayRef> {
         Boolean => batch.test(|row| parse_boolean(text(row), fit)),
         Float => batch.fill(|row| parse_float::<f32>(text(row), fit)),
         Double => batch.fill(|row| parse_float::<f64>(text(row), fit)),
-        Decimal { precision, scale } => batch.fill(|row| decimal::parse(trim(text(row)), precision, scale)),
+        Decimal { precision, scale } => batch.fill(|row| decimal::parse(texts.at(row).trim_matches(' ').as_bytes(), precision, scale)),
         Date => batch.fill(|row| {
             datetime::parse_date(text(row)).or_else(|| parse_timestamp(texts.at(row), fit).map(datetime::date_of))
         }),
@@ -92,7 +92,7 @@ fn parse(batch: &Batch, fit: Fit) -> Result<ArrayRef> {
             batch.fill_integers(|row| {
                 let digits = trim(text(row));
                 let value = if fit == Fit::Exact { integer::parse(digits) } else { integer::parse_truncating(digits) };
-                value.filter(|value| range.contains(value))
+                value.filter(|value| range.contains(value) && digits != b".")
             })
         }
     }

@@ -155,6 +155,6 @@ fn str_to_map(call: &Call) -> Result<Bound> {
             }
             offsets.end(keys.len())?;
         }
-        map_array(&offsets.finish(), &keys.finish(&STRING)?, &values.finish(&STRING)?, None)
+        map_array(batch.result, &offsets.finish(), &keys.finish(&STRING)?, &values.finish(&STRING)?, None)
     })
 }

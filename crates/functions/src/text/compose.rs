@@ -192,13 +192,16 @@ fn replace(call: &Call) -> Result<Bound> {
         batch.try_write(|row, out| {
             let (mut rest, old) = (texts.at(row).as_bytes(), olds.at(row).as_bytes());
             if old.is_empty() {
- // As in Java, the empty string is found around every character.
- check_size(out.len() + (rest.len() + 1) * news.at(row).len())?;
- for character in texts.at(row).chars() { news.append(row, out); push_character(character, out); }
- news.append(row, out);
- return Ok(Some(()));
-}
-while let Some(at) = find(rest, old) {
+                // As in Java, the empty string is found around every character.
+                check_size(out.len() + (rest.len() + 1) * news.at(row).len())?;
+                for character in texts.at(row).chars() {
+                    news.append(row, out);
+                    push_character(character, out);
+                }
+                news.append(row, out);
+                return Ok(Some(()));
+            }
+            while let Some(at) = find(rest, old) {
                 out.extend_from_slice(&rest[..at]);
                 news.append(row, out);
                 check_size(out.len())?;

@@ -45,7 +45,9 @@ fn mask(call: &Call, part: Option<Hidden>) -> Result<Bound> {
         let [upper, lower, digit, other] = [(0, Some('X')), (1, Some('x')), (2, Some('n')), (3, None)]
             .map(|(at, usual)| symbol(call, first + at, usual));
         let (upper, lower, digit, other) = (upper?, lower?, digit?, other?);
-        signature.gives(if ty == STRING { STRING } else { HiveType::Varchar(u16::MAX) }, move |batch| { let batch = batch.skipping_nulls_of(1); let texts = batch.texts(0);
+        signature.gives(if ty == STRING { STRING } else { HiveType::Varchar(u16::MAX) }, move |batch| {
+            let batch = batch.skipping_nulls_of(1);
+            let texts = batch.texts(0);
             batch.write(|row, out| {
                 let hidden = hidden(texts.at(row).chars().count());
                 for (index, character) in texts.at(row).chars().enumerate() {
@@ -64,7 +66,7 @@ fn mask(call: &Call, part: Option<Hidden>) -> Result<Bound> {
         let symbol = Some(number(first + 4, 1)?).filter(|digit| (0..=9).contains(digit)).unwrap_or(1);
         signature.gives(ty, move |batch| {
             let batch = batch.skipping_nulls_of(1);
-let (values, mut digits) = (batch.integers(0), Vec::new());
+            let (values, mut digits) = (batch.integers(0), Vec::new());
             batch.fill_integers(|row| {
                 digits.clear();
                 integer::write(values.at(row).unsigned_abs(), &mut digits);
@@ -85,7 +87,7 @@ let (values, mut digits) = (batch.integers(0), Vec::new());
         let (day, month, year) = (day?, month?, year?);
         signature.gives(ty, move |batch| {
             let batch = batch.skipping_nulls_of(1);
-let dates = batch.numbers(0);
+            let dates = batch.numbers(0);
             batch.fill(|row| {
                 let old = civil_from_days(dates.at(row));
                 let month = month.map_or(old.1, |month| (month as u32).wrapping_add(1));

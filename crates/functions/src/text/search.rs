@@ -13,7 +13,8 @@ use crate::{Bound, common_type};
 
 pub(crate) const FUNCTIONS: Functions = &[
     ("length", length),
-    ("char_length", character_length), ("character_length", character_length),
+    ("char_length", character_length),
+    ("character_length", character_length),
     ("octet_length", |call| of_bytes(call, |bytes| bytes.len() as i32)),
     ("ascii", |call| of_bytes(call, |bytes| bytes.first().map_or(0, |&first| (first as i8).into()))),
     ("substr", substr),
@@ -47,8 +48,9 @@ fn of_bytes(call: &Call, measure: impl Fn(&[u8]) -> i32 + Send + Sync + 'static)
 
 fn length(call: &Call) -> Result<Bound> {
     if *call.ty(0) == BINARY {
-        return of_bytes(call, |bytes| bytes.len() as i32); }
-character_length(call)
+        return of_bytes(call, |bytes| bytes.len() as i32);
+    }
+    character_length(call)
 }
 
 fn character_length(call: &Call) -> Result<Bound> {

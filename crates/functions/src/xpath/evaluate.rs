@@ -197,7 +197,9 @@ impl<'a> Focus<'a> {
             "substring" => {
                 let start = round(number(1));
                 let kept = start..values.get(2).map_or(f64::INFINITY, |length| start + round(length.number()));
-                Text(text(0).chars().zip(1..).filter(|(_, at)| kept.contains(&f64::from(*at))).map(|(c, _)| c).collect())
+                Text(
+                    text(0).chars().zip(1..).filter(|(_, at)| kept.contains(&f64::from(*at))).map(|(c, _)| c).collect(),
+                )
             }
             "normalize-space" => Text(text(0).split_ascii_whitespace().collect::<Vec<_>>().join(" ").into()),
             "translate" => {

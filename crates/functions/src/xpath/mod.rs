@@ -41,7 +41,11 @@ fn xpath(call: &Call, result: HiveType) -> Result<Bound> {
             }),
             _ => batch.write_lists(|row, items| {
                 let push_all = |outcome: Outcome| {
-                    outcome.items().iter().filter_map(|item| item.own_text()).try_for_each(|text| items.push(Some(text)))
+                    outcome
+                        .items()
+                        .iter()
+                        .filter_map(|item| item.own_text())
+                        .try_for_each(|text| items.push(Some(text)))
                 };
                 ask(texts.at(row), paths.at(row)?, push_all)?.unwrap_or(Ok(()))
             }),

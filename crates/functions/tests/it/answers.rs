@@ -57,7 +57,8 @@ fn columns_give_what_constants_give() {
         let bound = bound.unwrap_or_else(|| application.bind(&application.arguments).unwrap());
         let places = UInt32Array::from(vec![Some(0), Some(0), None, Some(0)]);
         let column = |known: &Argument| arrow::compute::take(known.constant.as_ref().unwrap(), &places, None).unwrap();
-        let values: Vec<_> = application.arguments.iter().map(|known| Value::Array(column(known).slice(1, 3))).collect();
+        let values: Vec<_> =
+            application.arguments.iter().map(|known| Value::Array(column(known).slice(1, 3))).collect();
         if !bound.volatile {
             let answers = application.call(&bound, &values, 3).unwrap_or_else(|error| panic!("{sql}: {error}"));
             assert_eq!([0, 2].map(|row| describe(&answers, row)), [0, 0].map(|row| describe(&expected, row)), "{sql}");

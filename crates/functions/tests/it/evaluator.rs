@@ -13,7 +13,12 @@ use skep_types::HiveType;
 use skep_types::print::ValuePrinter;
 
 pub fn context() -> Context {
-    Context { time_zone: "Asia/Shanghai".into(), now_millis: 1_790_798_400_123, user: "ann".into(), database: "db".into() }
+    Context {
+        time_zone: "Asia/Shanghai".into(),
+        now_millis: 1_790_798_400_123,
+        user: "ann".into(),
+        database: "db".into(),
+    }
 }
 
 /// The outermost call of an expression.
@@ -77,7 +82,8 @@ impl Application {
     }
 
     pub fn evaluate(&self) -> Result<Argument> {
-        let values: Vec<_> = self.arguments.iter().map(|known| Value::Scalar(known.constant.clone().unwrap())).collect();
+        let values: Vec<_> =
+            self.arguments.iter().map(|known| Value::Scalar(known.constant.clone().unwrap())).collect();
         self.call(&self.bind(&self.arguments)?, &values, 1)
     }
 }
