@@ -56,7 +56,7 @@ impl Value {
     }
 
     /// One element for each row.
-    pub(crate) fn expand(&self, rows: usize) -> Result<ArrayRef> {
+    pub fn expand(&self, rows: usize) -> Result<ArrayRef> {
         match self {
             Self::Scalar(one) if rows != 1 => {
                 arrow::compute::take(one, &UInt32Array::from(vec![0; rows]), None).map_err(Error::internal)

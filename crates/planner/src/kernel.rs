@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, ArrowPrimitiveType, AsArray};
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
-use datafusion::common::{Result as DataFusionResult, ScalarValue};
+use datafusion::common::Result as DataFusionResult;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
@@ -14,7 +14,7 @@ use skep_functions::Value;
 use skep_model::Result;
 use skep_types::HiveType;
 
-use crate::error::{Planning, to_datafusion};
+use crate::to_datafusion;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
@@ -100,13 +100,7 @@ fn one_nan<T: ArrowPrimitiveType>(array: ArrayRef, is_nan: impl Fn(T::Native) ->
 
 /// Lets a kernel of the planner's see every argument as a whole column.
 pub(crate) fn on_columns(kernel: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static) -> Kernel {
-    Arc::new(move |values, rows| {
-        let column = |value: &Value| match value {
-            Value::Array(array) => Ok(array.clone()),
-            Value::Scalar(one) => ScalarValue::try_from_array(one, 0)?.to_array_of_size(rows),
-        };
-        kernel(&values.iter().map(column).collect::<DataFusionResult<Vec<_>>>().planned()?)
-    })
+    Arc::new(move |values, rows| kernel(&values.iter().map(|value| value.expand(rows)).collect::<Result<Vec<_>>>()?))
 }
 
 impl ScalarUDFImpl for HiveFunction {

@@ -27,6 +27,9 @@ pub use crate::kernel::{HiveFunction, Operation};
 pub use crate::row_expression::RowExpression;
 pub use crate::session::session_state;
 
+/// The stack that a thread needs to plan and run the deepest query that the parser accepts, even in a debug build.
+pub const STACK_BYTES: usize = 64 << 20;
+
 pub struct Planned {
     /// Its fields match `columns` by position. Their names and nullability are DataFusion's own.
     pub plan: LogicalPlan,

@@ -1,0 +1,5 @@
+mod answers;
+mod interop;
+mod limits;
+mod planning;
+mod tables;
