@@ -101,6 +101,13 @@ pub(super) fn decimal_quotient(sum: Expr, count: Expr, scale: u8, result: (u8, u
     })
 }
 
+pub(super) fn zero_if_unreadable(text: Typed, number: Typed) -> Typed {
+    Typed::internal("zero_if_unreadable", vec![text, number], HiveType::Double, |columns| {
+        let numbers = columns[1].as_primitive::<Float64Type>().iter().map(|number| number.unwrap_or(0.0));
+        Ok(Arc::new(Float64Array::new(numbers.collect(), columns[0].nulls().cloned())))
+    })
+}
+
 /// The sum of squared deviations over its divisor. Rounding can take the first below zero.
 pub(super) fn variance(spread_and_divisor: Vec<Typed>) -> Typed {
     Typed::internal("variance", spread_and_divisor, HiveType::Double, |columns| {

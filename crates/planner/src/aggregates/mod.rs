@@ -2,6 +2,7 @@
 //! in a GROUP BY and over a window.
 
 mod distribution;
+mod double_sum;
 mod finish;
 mod tally;
 
@@ -54,6 +55,8 @@ pub(crate) const NAMES: [&str; 29] = [
 /// Hive's other aggregates.
 pub(crate) const REFUSED: [&str; 4] = ["bloom_filter", "compute_stats", "context_ngrams", "ngrams"];
 
+const BIGINT_DIGITS: u8 = 19;
+
 pub(crate) fn primitive(function: Arc<AggregateUDF>, arguments: Vec<Expr>) -> AggregateFunction {
     AggregateFunction::new_udf(function, arguments, false, None, Vec::new(), None)
 }
@@ -70,6 +73,8 @@ pub(crate) struct AggregateCall<'a> {
     pub call: &'a ast::Call,
     /// The order in which rows are to be collected.
     pub order: &'a [SortExpr],
+    /// Whether the same SELECT has summed the same argument before.
+    pub follows_sum: bool,
     /// Makes a primitive aggregate one of a group, or one of a window.
     pub place: &'a dyn Fn(AggregateFunction) -> Expr,
     pub context: &'a Context,
@@ -146,20 +151,21 @@ impl AggregateCall<'_> {
     }
 
     fn sum(&self, value: &Typed) -> Result<Typed> {
-        let value = match value.ty {
+        Ok(match value.ty {
             HiveType::Decimal { precision, scale } => {
                 let result = (MAX_PRECISION.min(precision + 10), scale);
-                return Ok(finish::decimal_quotient(
-                    self.decimal_sum(value, precision, scale),
-                    lit(1_i64),
-                    scale,
-                    result,
-                ));
+                finish::decimal_quotient(self.decimal_sum(value, precision, scale), lit(1_i64), scale, result)
             }
-            _ if value.ty.is_integer() => value.clone().cast(&HiveType::BigInt, self.context)?,
-            _ => self.double(value)?,
-        };
-        Ok(Typed::new(self.apply(sum::sum_udaf(), value.expr), value.ty))
+            _ if value.ty.is_integer() => {
+                let value = value.clone().cast(&HiveType::BigInt, self.context)?;
+                Typed::new(self.apply(sum::sum_udaf(), value.expr), value.ty)
+            }
+            _ => Typed::new(self.double_sum(self.summand(value)?), HiveType::Double),
+        })
+    }
+
+    fn double_sum(&self, value: Expr) -> Expr {
+        self.apply(if self.call.distinct { sum::sum_udaf() } else { double_sum::function() }, value)
     }
 
     /// Exact, as a 256-bit decimal. DataFusion's sums wrap silently, so large values are summed in that width too.
@@ -172,22 +178,40 @@ impl AggregateCall<'_> {
 
     fn average(&self, value: &Typed) -> Result<Typed> {
         if let HiveType::Decimal { precision, scale } = value.ty {
-            let whole = precision - scale;
-            let fraction = (scale + 4).min(MAX_PRECISION - whole);
             let (sum, count) = (self.decimal_sum(value, precision, scale), self.count(value.expr.clone()).expr);
-            return Ok(finish::decimal_quotient(sum, count, scale, (whole + fraction, fraction)));
+            return Ok(finish::decimal_quotient(sum, count, scale, self.average_digits(precision, scale)));
         }
-        let value = self.double(value)?.expr;
+        let value = self.summand(value)?;
         let count = cast(self.count(value.clone()).expr, DataType::Float64);
-        Ok(Typed::new(self.apply(sum::sum_udaf(), value) / count, HiveType::Double))
+        Ok(Typed::new(self.double_sum(value) / count, HiveType::Double))
+    }
+
+    /// The precision and scale of the average of a DECIMAL. It is declared with four more places. But outside a window
+    /// Hive's optimizer turns it into `sum / count`, and converts that back only if under six places are declared.
+    fn average_digits(&self, precision: u8, scale: u8) -> (u8, u8) {
+        let whole = precision - scale;
+        let places = (scale + 4).min(MAX_PRECISION - whole);
+        if self.call.over.is_some() || places < 6 && whole + places < MAX_PRECISION {
+            return (whole + places, places);
+        }
+        // A sum that the query already has is converted to the declared type, and then divided.
+        let (whole, places) =
+            if self.follows_sum { (whole, places) } else { (MAX_PRECISION.min(precision + 10) - scale, scale) };
+        let places = (places + BIGINT_DIGITS + 1).min(MAX_PRECISION - whole).max(6);
+        (MAX_PRECISION.min(whole + places), places)
+    }
+
+    /// In a sum or an average, text that is not a number counts as zero.
+    fn summand(&self, value: &Typed) -> Result<Expr> {
+        let number = self.double(value)?;
+        Ok(if value.ty.is_text() { finish::zero_if_unreadable(value.clone(), number).expr } else { number.expr })
     }
 
     /// By the formula that Hive's optimizer substitutes, so that the last digits agree.
     fn variance(&self, value: &Typed, of_sample: bool) -> Result<Typed> {
+        let count = cast(self.count(value.expr.clone()).expr, DataType::Float64);
         let value = self.double(value)?.expr;
-        let count = cast(self.count(value.clone()).expr, DataType::Float64);
-        let (sum, squares) =
-            (self.apply(sum::sum_udaf(), value.clone()), self.apply(sum::sum_udaf(), value.clone() * value));
+        let (sum, squares) = (self.double_sum(value.clone()), self.double_sum(value.clone() * value));
         let spread = squares - sum.clone() * sum / count.clone();
         let divisor = if of_sample { count - lit(1.0) } else { count };
         let arguments = [spread, divisor].map(|expr| Typed::new(expr, HiveType::Double));

@@ -2,7 +2,7 @@ use datafusion::logical_expr::{Expr, Operator};
 use skep_hiveql::{SqlResult, ast};
 use skep_model::{Error, Result};
 
-use super::expr::connect;
+use super::compare::connect;
 use super::scope::{Clause, Column};
 use super::{Binder, Scope, WINDOW_FUNCTIONS, compare, inside};
 use crate::aggregates::{self, AggregateCall};
@@ -106,7 +106,11 @@ impl Binder<'_> {
         }
         let arguments = scope.within(Clause::plain("another aggregate"), |scope| self.exprs(&call.args, scope))?;
         let order = scope.input.map_or(&[][..], |input| &input.order);
-        Ok(AggregateCall { call, order, place: &Expr::AggregateFunction, context: self.context }.bind(arguments)?)
+        let summed = arguments.first().map(|argument| (argument.expr.clone(), call.distinct));
+        let follows_sum = summed.as_ref().is_some_and(|summed| scope.sums.contains(summed));
+        scope.sums.extend(summed.filter(|_| call.name.name == "sum"));
+        Ok(AggregateCall { call, order, follows_sum, place: &Expr::AggregateFunction, context: self.context }
+            .bind(arguments)?)
     }
 
     fn expand_macro(

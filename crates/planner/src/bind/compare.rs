@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator, binary_expr, lit};
-use skep_functions::{Context, comparison_type};
+use skep_functions::{Context, common_type, comparison_type};
 use skep_hiveql::ast::Comparison;
 use skep_model::Result;
 use skep_types::HiveType;
 
-use super::expr::connect;
+use crate::plans::balanced;
 use crate::typed::{Typed, meeting_type};
 
 pub(super) fn compare(left: Typed, comparison: Comparison, right: Typed, context: &Context) -> Result<Typed> {
@@ -36,9 +36,45 @@ pub(super) fn between(value: Typed, bounds: Vec<Typed>, context: &Context) -> Re
     Ok(connect(sides.collect::<Result<_>>()?, Operator::And))
 }
 
+/// Only constants other than NULL stay in the list, since DataFusion's simplifier treats lists as sets of those.
 pub(super) fn in_list(value: Typed, list: Vec<Typed>, context: &Context) -> Result<Typed> {
+    // The list meets in a type of its own first, so `s IN ('a', 1)` compares text.
+    let list = match meeting_type(list.iter().map(|item| &item.ty), common_type, "the list's values") {
+        Ok(ty) => list.into_iter().map(|item| item.cast(&ty, context)).collect::<Result<_>>()?,
+        Err(_) => list,
+    };
     let (value, list) = align(value, list, context)?;
-    Ok(Typed::boolean(value.in_list(list, false)))
+    let (constants, others): (Vec<_>, Vec<_>) = list.into_iter().partition(is_known);
+    let lookup = (!constants.is_empty()).then(|| value.clone().in_list(constants, false));
+    let terms = lookup.into_iter().chain(others.into_iter().map(|other| value.clone().eq(other)));
+    Ok(connect(terms.map(|term| Typed::boolean(term).expr).collect(), Operator::Or))
+}
+
+fn is_known(expr: &Expr) -> bool {
+    expr.as_literal().is_some_and(|constant| !constant.is_null())
+}
+
+/// Joins conditions with AND or OR.
+pub(super) fn connect(mut terms: Vec<Expr>, operator: Operator) -> Typed {
+    // DataFusion folds two lists over one value that have nothing in common to FALSE, even for a NULL. So it is shown
+    // only the first, unless their union is wanted.
+    let mut listed = HashMap::new();
+    for term in &mut terms {
+        let (test, is_union) = match &*term {
+            Expr::Not(negated) => (&**negated, false),
+            plain => (plain, operator == Operator::Or),
+        };
+        if let Expr::InList(test) = test
+            && listed.insert(test.expr.clone(), is_union).is_some_and(|was_union| !(was_union && is_union))
+        {
+            let hidden = vec![Typed::new(std::mem::take(term), HiveType::Boolean)];
+            *term = Typed::internal("as_is", hidden, HiveType::Boolean, |columns| Ok(columns[0].clone())).expr;
+        }
+    }
+    match balanced(terms, operator) {
+        Some(tree @ Expr::BinaryExpr(_)) => Typed::boolean(tree),
+        only => Typed::new(only.unwrap_or_else(|| lit(operator == Operator::And)), HiveType::Boolean),
+    }
 }
 
 /// Converts a value and those that it is compared with to one type: the value's own, if that changes no answer.
@@ -87,7 +123,7 @@ pub(super) fn gather_equalities(terms: Vec<Expr>) -> Vec<Expr> {
     for term in terms {
         match term {
             Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right })
-                if right.as_literal().is_some() && !left.is_volatile() =>
+                if is_known(&right) && !left.is_volatile() =>
             {
                 let place = *places.entry(left).or_insert_with_key(|value| {
                     gathered.push((*value.clone(), Vec::new()));
@@ -107,11 +143,11 @@ pub(super) fn gather_equalities(terms: Vec<Expr>) -> Vec<Expr> {
 }
 
 pub(super) fn like(value: Typed, pattern: Typed, context: &Context) -> Result<Typed> {
-    let Some(ScalarValue::Utf8(Some(text))) = pattern.constant() else {
-        return Typed::call("like", vec![value, pattern], context);
-    };
     // Hive escapes only `%` and `_`. Any other backslash is itself, which Arrow wants doubled.
-    let escaped = text.replace('\\', r"\\").replace(r"\\%", r"\%").replace(r"\\_", r"\_");
+    let replace =
+        |text, (old, new)| Typed::call("replace", vec![text, Typed::string(old), Typed::string(new)], context);
+    let escapes = [(r"\", r"\\"), (r"\\%", r"\%"), (r"\\_", r"\_")];
+    let pattern = escapes.into_iter().try_fold(pattern.cast(&HiveType::String, context)?, replace)?.expr;
     let value = value.cast(&HiveType::String, context)?.expr;
-    Ok(Typed::boolean(Expr::Like(Like::new(false, Box::new(value), Box::new(lit(escaped)), None, false))))
+    Ok(Typed::boolean(Expr::Like(Like::new(false, Box::new(value), Box::new(pattern), None, false))))
 }

@@ -9,9 +9,9 @@ use skep_hiveql::{At, Span, SqlResult, with_stack};
 use skep_model::{Error, Excerpt, Result};
 use skep_types::{HiveType, string};
 
+use super::compare::connect;
 use super::scope::Qualifier;
 use super::{Binder, Scope, compare};
-use crate::plans::balanced;
 use crate::typed::Typed;
 
 impl Binder<'_> {
@@ -164,13 +164,6 @@ impl Binder<'_> {
             let seconds = amounts.unary::<_, Decimal128Type>(|amount| amount.wrapping_mul(factor.into()));
             Ok(Arc::new(seconds.with_data_type(HiveType::IntervalDayTime.to_arrow())))
         }))
-    }
-}
-
-pub(super) fn connect(terms: Vec<Expr>, operator: Operator) -> Typed {
-    match balanced(terms, operator) {
-        Some(tree @ Expr::BinaryExpr(_)) => Typed::boolean(tree),
-        only => Typed::new(only.unwrap_or_else(|| lit(operator == Operator::And)), HiveType::Boolean),
     }
 }
 

@@ -19,8 +19,8 @@ use crate::typed::Typed;
 
 const MAX_SETS: usize = 4096;
 
-/// DataFusion packs a bit for each key, and the number of a repeated set, into 64 bits.
-const MAX_KEYS_IN_SETS: usize = 48;
+/// DataFusion packs a bit for each key into 64, and `GROUPING__ID` is signed.
+const MAX_KEYS_IN_SETS: usize = 63;
 
 #[derive(Default)]
 pub(super) struct Grouping {
@@ -110,7 +110,9 @@ impl Binder<'_> {
         if sets.iter().all(Vec::is_empty) {
             return Err(select.span.invalid("at least one grouping set must have a key"));
         }
-        Ok(Grouping { keys, sets: Some(sets.into_iter().map(|set| set.into_iter().unique().collect()).collect()) })
+        // As in Hive, a set that is named twice gives its rows once.
+        let sets = sets.into_iter().map(|set| set.into_iter().sorted().dedup().collect_vec()).unique().collect();
+        Ok(Grouping { keys, sets: Some(sets) })
     }
 
     /// Adds the key if it is new, and gives its index.

@@ -148,6 +148,8 @@ pub(super) struct Scope<'s> {
     pub windows: &'s [(ast::Ident, ast::Window)],
     pub clause: Clause,
     pub attachments: Vec<Attachment>,
+    /// The argument of each `sum` so far, and whether it was DISTINCT.
+    pub sums: Vec<(Expr, bool)>,
 }
 
 impl<'s> Scope<'s> {

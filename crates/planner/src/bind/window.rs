@@ -73,7 +73,9 @@ impl Binder<'_> {
         let over = scope.within(clause, |scope| self.over(window, scope))?;
         if aggregates::NAMES.contains(&name.as_str()) {
             let place = &|aggregate| over.aggregate(aggregate);
-            return Ok(AggregateCall { call, order: &[], place, context: self.context }.bind(arguments)?);
+            return Ok(
+                AggregateCall { call, order: &[], follows_sum: false, place, context: self.context }.bind(arguments)?
+            );
         }
         if !WINDOW_FUNCTIONS.contains(&name.as_str()) || call.distinct {
             return Err(call.name.span.invalid(format!("{name} cannot be used with OVER in this way")));

@@ -44,7 +44,7 @@ impl Case {
     }
 
     fn follows_input_order(&self) -> bool {
-        ["collect_", "histogram_numeric", "ROWS)", "variance(score)", "sum(ratio)"]
+        ["collect_", "histogram_numeric", "ROWS)", "variance(score)", "sum(ratio)", "sum(id / 7)"]
             .iter()
             .any(|word| self.query.contains(word))
             && !self.query.contains("SORT BY")
