@@ -5,8 +5,8 @@ use std::ops::{Range, RangeInclusive};
 use bytes::Bytes;
 use skep_model::{Cell, CellKind};
 
-use crate::StoredCell;
-use crate::cell::Layout;
+use crate::{StoredCell, same_bytes};
+use crate::cell::{KEY_TAIL, Layout};
 use crate::input::Input;
 
 /// At least one cell, in key order. The first and last rows may go on in the neighbouring blocks.
@@ -34,8 +34,8 @@ impl Block {
         while !input.is_empty() {
             let offset = bytes.len() - input.0.len();
             let StoredCell { cell: Cell { key, .. }, tags, .. } = layout.parse(&mut input)?;
-            if row.is_some_and(|row| equal(row, key.row)) {
-                is_simple &= !equal(qualifier, key.qualifier);
+            if row.is_some_and(|row| same_bytes(row, key.row)) {
+                is_simple &= !same_bytes(qualifier, key.qualifier);
             } else {
                 row_starts.push(offsets.len() as u32);
             }
@@ -103,6 +103,15 @@ impl Block {
         self.layout.parse(&mut Input(&self.bytes[self.offsets[index] as usize..])).expect("checked by Block::parse")
     }
 
+    /// Cheaper than [`cell`](Self::cell).
+    #[inline(always)]
+    pub fn qualifier(&self, index: usize) -> &[u8] {
+        let cell = &self.bytes[self.offsets[index] as usize..];
+        let &[a, b, c, d, _, _, _, _, high, low] = cell.first_chunk().expect("checked by Block::parse");
+        let family = 10 + usize::from(u16::from_be_bytes([high, low]));
+        &cell[family + 1 + usize::from(cell[family])..u32::from_be_bytes([a, b, c, d]) as usize + 8 - KEY_TAIL]
+    }
+
     pub fn cells(&self) -> impl Iterator<Item = StoredCell<'_>> {
         (0..self.cell_count()).map(|index| self.cell(index))
     }
@@ -117,43 +126,5 @@ impl Block {
     #[inline(always)]
     pub fn row_key(&self, row: usize) -> &[u8] {
         &self.bytes[self.row_key_range(row)]
-    }
-}
-
-/// `a == b` without a call, and from the end, where sorted neighbours differ.
-#[inline(always)]
-fn equal(mut a: &[u8], mut b: &[u8]) -> bool {
-    if a.len() != b.len() {
-        return false;
-    }
-    if a.len() < 8 {
-        return a.iter().zip(b).all(|(a, b)| a == b);
-    }
-    let heads = (a.first_chunk::<8>(), b.first_chunk::<8>());
-    while let (Some((a_rest, a_tail)), Some((b_rest, b_tail))) = (a.split_last_chunk::<8>(), b.split_last_chunk::<8>())
-    {
-        if a_tail != b_tail {
-            return false;
-        }
-        (a, b) = (a_rest, b_rest);
-    }
-    heads.0 == heads.1
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_difference_is_seen_at_every_position() {
-        for length in 0..70 {
-            let a = vec![7; length];
-            assert!(equal(&a, &a.clone()) && !equal(&a, &vec![7; length + 1]));
-            for position in 0..length {
-                let mut b = a.clone();
-                b[position] = 8;
-                assert!(!equal(&a, &b));
-            }
-        }
     }
 }

@@ -9,6 +9,9 @@ use skep_model::{Cell, Error, Excerpt, Result};
 
 use crate::input::{Input, put_vlong};
 
+/// The timestamp and the kind, which end every key.
+pub(crate) const KEY_TAIL: usize = 9;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StoredCell<'a> {
     pub cell: Cell<'a>,

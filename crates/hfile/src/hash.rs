@@ -33,11 +33,14 @@ fn murmur2(key: &[u8], seed: u32) -> u32 {
         let word = u32::from_le_bytes(word).wrapping_mul(M);
         hash.wrapping_mul(M) ^ (word ^ word >> 24).wrapping_mul(M)
     });
-    if !tail.is_empty() {
-        // HBase extends the sign of these bytes, as the original does not.
-        hash ^= tail.iter().rfold(0, |word, &byte| word << 8 ^ byte as i8 as u32);
-        hash = hash.wrapping_mul(M);
-    }
+    // The tail is read and mixed in without a branch on its length, which cannot be predicted.
+    let tail_word = match key.last_chunk() {
+        Some(&last) => (u64::from(u32::from_le_bytes(last)) >> (32 - 8 * tail.len())) as u32,
+        None => little_endian(tail),
+    };
+    // HBase extends the sign of these bytes, as the original does not.
+    hash ^= tail_word.to_le_bytes().iter().rfold(0, |word, &byte| word << 8 ^ byte as i8 as u32);
+    hash = hash.wrapping_mul(std::hint::select_unpredictable(tail.is_empty(), 1, M));
     hash = (hash ^ hash >> 13).wrapping_mul(M);
     hash ^ hash >> 15
 }

@@ -13,6 +13,7 @@ mod files;
 mod merge;
 mod mob;
 mod scan;
+mod search;
 mod selection;
 mod source;
 mod splits;

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use skep_hfile::Block;
 use skep_model::Result;
 
-use crate::cursor::{Cursor, Standing, gallop};
+use crate::cursor::{Cursor, Standing};
+use crate::search::{bisect, gallop};
 use crate::visibility::RowPart;
 
 /// Cells that follow each other both in a block and in the merged order.
@@ -120,7 +121,7 @@ impl Merge {
         let leader = self.order[0];
         let cursor = &self.cursors[leader];
         let place =
-            crate::cursor::bisect(1..self.order.len(), |other| self.cursors[self.order[other]].cmp(cursor).is_lt()) - 1;
+            bisect(1..self.order.len(), |other| self.cursors[self.order[other]].cmp(cursor).is_lt()) - 1;
         self.order.copy_within(1..=place, 0);
         self.order[place] = leader;
     }

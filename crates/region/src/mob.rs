@@ -13,7 +13,7 @@ use skep_fs::RandomRead;
 use skep_hfile::{Block, HFile, StoredCell};
 use skep_model::{Error, Excerpt, Key, Result, TableName, check_name};
 
-use crate::cursor::bisect;
+use crate::search::bisect;
 use crate::table::Table;
 
 const OPEN_FILES: usize = 16;

@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use skep_hfile::Block;
+use skep_hfile::{Block, same_bytes};
 use skep_model::{Column, Qualifiers};
+
+use crate::search::{bisect, gallop};
 
 /// Ascending, and no entry covers another.
 pub(crate) struct Selection(Vec<Entry>);
@@ -15,10 +17,10 @@ struct Entry {
 }
 
 impl Entry {
-    #[inline]
+    #[inline(always)]
     fn matches(&self, qualifier: &[u8]) -> bool {
         let head = if self.is_prefix { &qualifier[..qualifier.len().min(self.qualifier.len())] } else { qualifier };
-        head.len() == self.qualifier.len() && head.iter().zip(&self.qualifier[..]).all(|(a, b)| a == b)
+        same_bytes(head, &self.qualifier)
     }
 
     /// Qualifiers are short, so a loop beats a call to `memcmp`.
@@ -58,13 +60,7 @@ impl Selection {
         self.0.iter().map(|entry| (!entry.is_prefix).then(|| entry.qualifier.clone())).collect()
     }
 
-    #[inline]
     pub fn contains(&self, qualifier: &[u8]) -> bool {
-        // Most rows start with the first column.
-        self.0.first().is_some_and(|first| first.matches(qualifier)) || self.search(qualifier)
-    }
-
-    fn search(&self, qualifier: &[u8]) -> bool {
         let at_or_below = self.0.partition_point(|entry| !entry.starts_above(qualifier));
         self.0[..at_or_below].last().is_some_and(|entry| entry.matches(qualifier))
     }
@@ -85,17 +81,21 @@ impl Selection {
     }
 
     /// The first selected one among some cells of a row.
-    #[inline]
+    #[inline(always)]
     pub fn first_in(&self, block: &Block, mut cells: Range<usize>) -> Option<usize> {
-        cells.find(|&cell| self.contains(block.cell(cell).cell.key.qualifier))
+        // Most rows start with the first column.
+        if self.0.first().is_some_and(|first| first.matches(block.qualifier(cells.start))) {
+            return Some(cells.start);
+        }
+        cells.find(|&cell| self.contains(block.qualifier(cell)))
     }
 
     /// Finds the selected ones among some cells of a row by bisection.
     pub fn pick(&self, block: &Block, mut cells: Range<usize>, mut take: impl FnMut(Range<usize>)) {
-        let qualifier = |cell| block.cell(cell).cell.key.qualifier;
+        let qualifier = |cell| block.qualifier(cell);
         for entry in &self.0 {
-            let start = crate::cursor::bisect(cells.clone(), |cell| entry.starts_above(qualifier(cell)));
-            cells.start = crate::cursor::gallop(start..cells.end, |cell| entry.matches(qualifier(cell)));
+            let start = bisect(cells.clone(), |cell| entry.starts_above(qualifier(cell)));
+            cells.start = gallop(start..cells.end, |cell| entry.matches(qualifier(cell)));
             take(start..cells.start);
         }
     }

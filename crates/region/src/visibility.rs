@@ -5,7 +5,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use skep_hfile::{Block, StoredCell};
+use skep_hfile::{Block, StoredCell, same_bytes};
 use skep_model::{CellKind, Error, FamilySchema, Result, TimeRange};
 
 use crate::Compaction;
@@ -154,7 +154,7 @@ impl Tracker {
     ) -> Result<()> {
         let mut qualifier = None;
         if part.resumes {
-            let first = block.cell(part.cells.start).cell.key.qualifier;
+            let first = block.qualifier(part.cells.start);
             qualifier = Some(first).filter(|&first| first == self.qualifier);
         } else {
             self.family.deleted_through = None;
@@ -163,7 +163,7 @@ impl Tracker {
         for index in part.cells {
             let stored = block.cell(index);
             let this = stored.cell.key.qualifier;
-            if !qualifier.replace(this).is_some_and(|last| last.len() == this.len() && last.iter().eq(this)) {
+            if !qualifier.replace(this).is_some_and(|last| same_bytes(last, this)) {
                 self.column = ColumnState::default();
             }
             each(index, stored, self.counts(rules, &stored))?;

@@ -3,9 +3,9 @@
 use bytes::Bytes;
 
 use super::tag_dictionary::TagDictionary;
-use super::{Encoding, KEY_TAIL, diff, fast_diff};
+use super::{Encoding, diff, fast_diff};
 use crate::buffer::Buffer;
-use crate::cell::Layout;
+use crate::cell::{KEY_TAIL, Layout};
 use crate::input::Input;
 
 pub(crate) fn decode(payload: &Bytes, layout: Layout, tags_compressed: bool) -> Option<Bytes> {

@@ -2,9 +2,9 @@
 
 use skep_model::Cell;
 
-use super::{Encoding, KEY_TAIL, diff, fast_diff};
+use super::{Encoding, diff, fast_diff};
 use crate::StoredCell;
-use crate::cell::Layout;
+use crate::cell::{KEY_TAIL, Layout};
 use crate::input::{Input, put_leb, put_vlong};
 
 /// `plain` is whole cells of one family, whose timestamps are not negative.

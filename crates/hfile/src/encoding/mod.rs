@@ -24,9 +24,6 @@ pub(crate) use decode::decode;
 pub(crate) use encode::encode;
 use skep_model::{Error, Result};
 
-/// The timestamp and the kind, which end every key.
-const KEY_TAIL: usize = 9;
-
 /// The flags of DIFF. Its timestamp is little-endian, and may be what to subtract from the previous one.
 mod diff {
     pub const SAME_KEY_LENGTH: u8 = 0x01;

@@ -7,6 +7,7 @@ use std::ops::Range;
 use skep_model::{Cell, CellKind, Error, Excerpt, Key, MAX_ROW_KEY_BYTES, Result, SERVER_TIME};
 
 use crate::bloom::build_chunk;
+use crate::cell::KEY_TAIL;
 use crate::codec::Compressor;
 use crate::frame::{self, Kind, Packed};
 use crate::hash::Hash;
@@ -195,7 +196,7 @@ impl SegmentBuilder {
         if self.row_has_cells {
             let last = &self.block[self.last_key.start + self.row_prefix.len()..self.last_key.end];
             let (last_qualifier, &[last_timestamp @ .., last_kind]) =
-                last.split_last_chunk::<9>().expect("a key ends with its timestamp and kind");
+                last.split_last_chunk::<KEY_TAIL>().expect("a key ends with its timestamp and kind");
             let by_column = qualifier.iter().cmp(last_qualifier);
             let last_version = Reverse((i64::from_be_bytes(last_timestamp), CellKind(last_kind)));
             match by_column.then_with(|| Reverse((timestamp, kind)).cmp(&last_version)) {
@@ -218,7 +219,7 @@ impl SegmentBuilder {
             self.row_has_cells = true;
         }
 
-        let key_length = self.row_prefix.len() + qualifier.len() + 9;
+        let key_length = self.row_prefix.len() + qualifier.len() + KEY_TAIL;
         self.block.extend_from_slice(&((key_length as u64) << 32 | value.len() as u64).to_be_bytes());
         self.last_key = self.block.len()..self.block.len() + key_length;
         self.block.extend_from_slice(&self.row_prefix);
