@@ -6,6 +6,7 @@
 mod cells;
 mod chunk;
 mod key;
+mod name;
 
 use std::sync::Arc;
 
@@ -24,8 +25,8 @@ use crate::{KeyExpressions, Mapping};
 
 /// About so many cells, or fields for absent ones, make a chunk.
 const CHUNK_CELLS: usize = 16 << 10;
-/// Fewer rows would not repay what each array costs.
-const MIN_CHUNK_ROWS: usize = 256;
+/// Fewer cells for each column would not repay what its array costs.
+const MIN_COLUMN_CELLS: usize = 256;
 /// Waiting batches keep alive no more than this, unless there is only one.
 const MAX_WAITING_BYTES: usize = 4 << 20;
 
@@ -126,8 +127,9 @@ impl Decoder {
     fn decode_waiting(&mut self, full: &mut Vec<RecordBatch>) -> Result<()> {
         let Pile { batches, rows, .. } = self.waiting.take();
         let cells = batches.iter().map(CellBatch::cell_count).sum::<usize>().max(rows * self.cells.width());
-        let chunks = if self.projection.is_empty() { 1 } else { cells.div_ceil(CHUNK_CELLS).max(1) };
-        for chunk in Chunk::cut(&batches, rows.div_ceil(chunks).clamp(MIN_CHUNK_ROWS, CellBatch::MAX_ROWS)) {
+        let chunk_cells = CHUNK_CELLS.max(MIN_COLUMN_CELLS * self.projection.len());
+        let chunks = if self.projection.is_empty() { 1 } else { cells.div_ceil(chunk_cells).max(1) };
+        for chunk in Chunk::cut(&batches, rows.div_ceil(chunks).min(CellBatch::MAX_ROWS)) {
             let batch = self.decode(&chunk)?;
             let bytes = batch.get_array_memory_size();
             if !self.decoded.has_room(chunk.len(), bytes, CellBatch::MAX_BYTES) {

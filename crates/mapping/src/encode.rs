@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, BinaryArray, BooleanArray, RecordBatch};
-use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::{filter, filter_record_batch};
 use arrow::datatypes::{Decimal128Type, Int64Type};
 use skep_model::{Error, Excerpt, MAX_ROW_KEY_BYTES, Result, RowBatch, WriteColumn};
@@ -172,7 +172,7 @@ impl Encoder {
             times.iter().map(|time| time.div_euclid(NANOS_PER_MILLI) as i64).collect()
         };
         let nulls = array.nulls();
-        let is_null = |row| nulls.is_some_and(|nulls: &NullBuffer| nulls.is_null(row));
+        let is_null = |row| nulls.is_some_and(|nulls| nulls.is_null(row));
         let Some(row) = (0..millis.len()).find(|&row| is_null(row) || !(0..i64::MAX).contains(&millis[row])) else {
             return Ok(millis);
         };

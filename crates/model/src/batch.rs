@@ -97,6 +97,13 @@ impl<'a> Row<'a> {
         let buffers = self.buffers;
         self.cells.iter().map(move |&at| cell_at(buffers, at))
     }
+
+    /// Bytes that start with each encoded cell, for a reader that needs less than [`Cell::parse`] works out.
+    #[inline]
+    pub fn encoded_cells(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let buffers = self.buffers;
+        self.cells.iter().map(move |at| &buffers[at.buffer as usize][at.offset as usize..])
+    }
 }
 
 /// Builds a batch by copying cells.

@@ -1,5 +1,6 @@
 //! Chains the spellings of a key's parts into ranges of whole keys.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use arrow::array::{Array, ArrayRef, BinaryArray, UInt32Array};
@@ -28,7 +29,7 @@ enum Link<'a> {
     Separator(u8),
     Value(Slot, Reading<'a>),
     /// With its input columns, and all its values if they are known.
-    Salt(&'a Salt, &'a [usize], std::cell::OnceCell<Option<Choices>>),
+    Salt(&'a Salt, &'a [usize], OnceCell<Option<Choices>>),
 }
 
 struct Choices {
@@ -122,13 +123,14 @@ impl<'a> Chain<'a> {
             _ => false,
         };
         let own: Vec<_> = self.links.iter().map(|link| (!is_combined(link)).then(|| spell(link, None))?).collect();
-        // Whether any part is known decides if the key's own literals may be relied on, and a salt fanned out.
         let mut known: Vec<_> =
             self.links.iter().zip(&own).map(|(link, own)| own.is_some() || is_combined(link)).collect();
         if !known.contains(&true) {
+            // Even keys that do not fit their layout may pass.
             out.push(KeyRange::ALL);
             return Ok(());
         }
+        // Fanning out a salt narrows nothing unless the next part is known.
         let (mut shared, mut next_is_known): (Vec<_>, _) = (own.iter().map(Option::as_ref).collect(), false);
         for (position, link) in self.links.iter().enumerate().rev() {
             match link {

@@ -1,5 +1,7 @@
 //! The digits that Java up to 18, on which Hive runs, gives a float in exponent form. They are not always the fewest.
 
+use std::f64::consts::{LOG10_2, LOG10_E};
+
 use num_bigint::BigUint;
 
 use super::Float;
@@ -28,7 +30,7 @@ impl Digits {
         } else if fits_long && exponent > T::LEAST_EXPONENT && !significand.is_power_of_two() {
             Self::fewest(number)
         } else {
-            Self::generate(significand, exponent, wide.log10().floor() as i32)
+            Self::generate(significand, exponent)
         }
     }
 
@@ -49,31 +51,44 @@ impl Digits {
     }
 
     /// Steele and White's digit generation, with Java's habits: at least two digits, and at a power of two the
-    /// narrower margin on both sides. `magnitude` is the first digit's power of ten, or one more.
+    /// narrower margin on both sides.
     #[cold]
-    fn generate(significand: u64, exponent: i32, magnitude: i32) -> Self {
-        let scaled = |twos: i32, tens: i32| BigUint::from(10u8).pow(tens.max(0) as u32) << twos.max(0);
-        let quarter = scaled(exponent - 2, -magnitude);
-        let unit = scaled(2 - exponent, magnitude);
-        let mut rest = &quarter * significand * 4u8;
-        let mut margin = quarter * if significand.is_power_of_two() { 1u8 } else { 2 };
-        // Java counts the upper bound in only once its arithmetic has outgrown 64 bits.
-        let bound_is_inside = (&unit >> unit.trailing_zeros().min(margin.trailing_zeros()).unwrap_or(0)).bits() > 59;
+    fn generate(significand: u64, exponent: i32) -> Self {
+        let magnitude = estimate_magnitude(significand, exponent);
+        let margin_twos = exponent - 1 - i32::from(significand.is_power_of_two());
+        let scaled = |sign: i32| {
+            BigUint::from(5u8).pow((-sign * magnitude).max(0) as u32) << (sign * (margin_twos - magnitude)).max(0)
+        };
+        let (mut margin, unit) = (scaled(1), scaled(-1));
+        let (mut rest, ten_units) = ((&margin * significand) << (exponent - margin_twos), &unit * 10u8);
         let mut digits = Self { value: 0, exponent: magnitude };
         loop {
             digits.value = digits.value * 10 + u64::try_from(&rest / &unit).unwrap_or(0);
-            rest %= &unit;
-            let reach = &rest + &margin;
-            let (down, up) = (rest < margin, reach > unit || bound_is_inside && reach == unit);
+            rest = rest % &unit * 10u8;
+            margin *= 10u8;
+            let (down, up) = may_round(&rest, &margin, &ten_units);
             if digits.exponent < magnitude && (down || up) {
                 let twice = rest * 2u8;
-                let nearer_up = twice > unit || twice == unit && digits.value % 2 == 1;
+                let nearer_up = twice > ten_units || twice == ten_units && digits.value % 2 == 1;
                 digits.value += u64::from(up && (!down || nearer_up));
                 return digits;
             }
-            rest *= 10u8;
-            margin *= 10u8;
             digits.exponent -= 1;
         }
     }
+}
+
+/// The first digit's power of ten, or one more: the logarithm is taken along its tangent at 1.5.
+fn estimate_magnitude(significand: u64, exponent: i32) -> i32 {
+    let top = significand.ilog2();
+    let fraction = significand as f64 / (1u64 << top) as f64;
+    ((fraction - 1.5) * LOG10_E / 1.5 + 1.5f64.log10() + f64::from(exponent + top as i32) * LOG10_2).floor() as i32
+}
+
+/// Whether the digits so far, as they are or with one added, read back as the number. Where the unit fits a `long`,
+/// Java leaves out the upper bound and lets its sums overflow.
+fn may_round(rest: &BigUint, margin: &BigUint, unit: &BigUint) -> (bool, bool) {
+    let Ok(unit) = i64::try_from(unit) else { return (rest < margin, rest + margin >= *unit) };
+    let [rest, margin] = [rest, margin].map(|number| number.iter_u64_digits().next().unwrap_or(0) as i64);
+    (margin <= 0 || rest < margin, margin <= 0 || rest.wrapping_add(margin) > unit)
 }

@@ -1,0 +1,9 @@
+mod definition;
+mod hive_bytes;
+mod interop;
+mod pushdown;
+mod random_pushdown;
+mod reading;
+mod support;
+mod templates;
+mod writing;
