@@ -1,0 +1,171 @@
+//! Everything that one statement runs with. Plans hold only specs, and reach connections through this.
+
+use std::collections::BTreeMap;
+use std::fs::OpenOptions;
+use std::io::{BufWriter, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use datafusion::prelude::SessionConfig;
+use parking_lot::Mutex;
+use skep_fs::{FileSystems, Lock, Url, UrlExt, local_url};
+use skep_hiveql::ast::{CreateMacro, ObjectName};
+use skep_hiveql::{At, SqlResult};
+use skep_model::{Config, IoContext, Progress, Result, now_millis};
+use skep_types::BadValues;
+use skep_warehouse::Warehouse;
+
+use crate::budget::Budget;
+use crate::catalog::{Catalog, Database, FullName, Table};
+use crate::hbase::Sources;
+use crate::resources::Resources;
+use crate::scratch::Scratch;
+use crate::settings::known::{BAD_VALUES, BAD_VALUES_LIMIT, MEMORY_LIMIT, REJECTS};
+use crate::settings::{Settings, user_name};
+use crate::statements::DEFAULT_DATABASE;
+
+/// What SET, USE and the like change.
+#[derive(Clone)]
+pub(crate) struct SessionState {
+    pub settings: Settings,
+    pub database: String,
+    pub macros: BTreeMap<String, CreateMacro>,
+    /// The classes of the functions that CREATE FUNCTION declared. A call to one is refused.
+    pub java_functions: BTreeMap<String, String>,
+}
+
+pub(crate) struct StatementContext {
+    pub resources: Arc<Resources>,
+    pub session: Arc<SessionState>,
+    /// The session's settings, with no table's.
+    pub config: Config,
+    pub now_millis: i64,
+    pub budget: Budget,
+    pub files: FileSystems,
+    pub bad_values: BadValues,
+    pub lines: Arc<skep_formats::LineCounts>,
+    pub sources: Sources,
+    summary: Mutex<Vec<String>>,
+}
+
+impl StatementContext {
+    pub fn new(resources: Arc<Resources>, session: Arc<SessionState>) -> Result<Self> {
+        let config = session.settings.config();
+        let rejects = REJECTS.text(&config).map(|path| -> Result<Box<dyn Write + Send>> {
+            let file = OpenOptions::new()
+                .create(true)
+                .append(true)
+                .open(&path)
+                .or_cannot(|| format!("open {}, {path}", REJECTS.name))?;
+            Ok(Box::new(BufWriter::new(file)))
+        });
+        let bad_values = BadValues::new(BAD_VALUES_LIMIT.number(&config), rejects.transpose()?);
+        Ok(Self {
+            now_millis: now_millis(),
+            budget: Budget::new(MEMORY_LIMIT.number(&config)),
+            files: resources.files(&config),
+            bad_values: bad_values.with_mode(BAD_VALUES.text(&config).as_deref())?,
+            lines: Arc::default(),
+            sources: Sources::default(),
+            summary: Mutex::default(),
+            resources,
+            session,
+            config,
+        })
+    }
+
+    /// The statement that a plan runs for.
+    pub fn of(config: &SessionConfig) -> Arc<Self> {
+        config.get_extension().expect("every plan runs in a statement")
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.resources.catalog
+    }
+
+    pub fn progress(&self) -> &Arc<Progress> {
+        &self.resources.progress
+    }
+
+    pub fn scratch(&self) -> Result<Arc<Scratch>> {
+        self.resources.scratch()
+    }
+
+    /// Tells the user something that they may need to act on.
+    pub fn notify(&self, text: String) {
+        (self.resources.notify)(&text);
+    }
+
+    /// Adds a line to the account of what the statement did.
+    pub fn summarize(&self, line: String) {
+        self.summary.lock().push(line);
+    }
+
+    pub fn take_summary(&self) -> Vec<String> {
+        std::mem::take(&mut self.summary.lock())
+    }
+
+    pub fn full_name(&self, name: &ObjectName) -> FullName {
+        FullName {
+            database: name.database.clone().unwrap_or_else(|| self.session.database.clone()),
+            table: name.name.clone(),
+        }
+    }
+
+    pub fn table(&self, name: &ObjectName) -> SqlResult<Table> {
+        self.catalog().table(&self.full_name(name)).at(name.span)
+    }
+
+    /// Keeps other processes from creating or dropping a table of this name meanwhile.
+    pub async fn lock_name(&self, name: &FullName) -> Result<Lock> {
+        let dir = self.resources.home.locks();
+        std::fs::create_dir_all(&dir).or_cannot(|| format!("create {}", dir.display()))?;
+        let file = name.to_string().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', ".");
+        Lock::acquire(&dir.join(format!("table-{file:.200}")), &format!("table {name}"), Duration::from_secs(30)).await
+    }
+
+    /// The statement's tally, under a table's own `skep.bad.values` if it has one.
+    pub fn bad_values_of(&self, table: &Table) -> Result<BadValues> {
+        self.bad_values.with_mode(table.all_properties().get(BAD_VALUES.name).map(String::as_str))
+    }
+
+    pub fn function_context(&self) -> skep_functions::Context {
+        let own_zone = || {
+            let variable = std::env::var("TZ").ok().map(|zone| zone.trim_start_matches(':').to_owned());
+            variable.filter(|zone| !zone.is_empty()).or_else(|| iana_time_zone::get_timezone().ok())
+        };
+        let time_zone = self.config.get("hive.local.time.zone").filter(|zone| !zone.eq_ignore_ascii_case("local"));
+        skep_functions::Context {
+            time_zone: time_zone.or_else(own_zone).unwrap_or_else(|| "UTC".into()),
+            now_millis: self.now_millis,
+            user: user_name(),
+            database: self.session.database.clone(),
+        }
+    }
+
+    fn warehouse_dir(&self) -> Result<Url> {
+        match self.config.get("hive.metastore.warehouse.dir") {
+            Some(path) => self.files.parse(&path),
+            None => local_url(self.resources.home.warehouse()),
+        }
+    }
+
+    /// Where a database's tables go by default.
+    pub fn database_dir(&self, database: &Database) -> Result<Url> {
+        match (&database.location, database.name.as_str()) {
+            (Some(location), _) => Ok(location.clone()),
+            (None, DEFAULT_DATABASE) => self.warehouse_dir(),
+            (None, name) => self.warehouse_dir()?.child(&format!("{name}.db")),
+        }
+    }
+
+    pub fn warehouse(&self) -> Result<Warehouse> {
+        let home = &self.resources.home;
+        let mut protected = vec![self.warehouse_dir()?];
+        for dir in [home.path().to_owned(), home.store()].into_iter().chain(std::env::home_dir()) {
+            protected.push(local_url(dir)?);
+        }
+        protected.extend(self.config.get("hbase.rootdir").and_then(|root| self.files.parse(&root).ok()));
+        Ok(Warehouse::new(self.files.clone(), home.locks(), protected))
+    }
+}

@@ -1,0 +1,22 @@
+//! Runs HiveQL statements: the catalog, the settings, and the plans that read and write HBase tables and files.
+//!
+//! A [`Session`] takes parsed statements one at a time. Queries are bound by `skep-planner` and run on DataFusion.
+
+mod budget;
+mod catalog;
+mod context;
+mod exec;
+mod files;
+mod hbase;
+mod home;
+mod query;
+mod resources;
+mod rows;
+mod scratch;
+mod session;
+mod settings;
+mod statements;
+
+pub use rows::Rows;
+pub use session::Session;
+pub use settings::known::{SETTINGS, Setting};

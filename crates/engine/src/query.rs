@@ -1,0 +1,157 @@
+//! From a query's syntax tree to a plan that is ready to run.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::TreeNode;
+use datafusion::datasource::provider_as_source;
+use datafusion::execution::SessionState;
+use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::prelude::SessionConfig;
+use skep_hiveql::SqlResult;
+use skep_hiveql::ast::{AsOf, CreateMacro, Query};
+use skep_model::{Error, Result};
+use skep_planner::{InsertInto, Planned, Resolved, from_datafusion};
+use skep_types::Field;
+
+use crate::catalog::{FullName, Storage};
+use crate::context::StatementContext;
+use crate::exec::{self, Grain, Runnable};
+use crate::files::{self, FileTable};
+use crate::hbase::{self, HBaseTable};
+use crate::rows::Rows;
+
+/// The catalog as the planner sees it.
+struct Tables<'a> {
+    context: &'a StatementContext,
+    /// The view that is being defined, which must not come to contain itself.
+    defining: Option<&'a FullName>,
+}
+
+impl skep_planner::Catalog for Tables<'_> {
+    fn relation(&self, database: &str, name: &str, as_of: Option<&AsOf>) -> Result<Resolved> {
+        let table = self.context.catalog().table(&FullName { database: database.into(), table: name.into() })?;
+        if let Some(view) = self.defining {
+            if *view == table.name && table.is_view() {
+                return Err(Error::Invalid(format!("view {view} would contain itself")));
+            }
+            if table.temporary {
+                return Err(Error::Invalid(format!("view {view} cannot use the temporary table {}", table.name)));
+            }
+        }
+        let columns: Vec<_> = table.all_columns().map(|column| column.field.clone()).collect();
+        let (source, virtual_columns) = match (table.storage.clone(), as_of) {
+            (Storage::Hbase(hbase), _) => {
+                (provider_as_source(Arc::new(HBaseTable::new(self.context, table, hbase, as_of)?)), Vec::new())
+            }
+            (_, Some(_)) => {
+                return Err(Error::Invalid(format!("{} is not an HBase table, so it has no versions", table.name)));
+            }
+            (Storage::Files(stored), None) => (
+                provider_as_source(Arc::new(FileTable::new(self.context, table, stored)?)),
+                vec![files::file_name_column()],
+            ),
+            (Storage::View(view), None) => {
+                let columns = columns.into_iter().map(|field| field.name).collect();
+                return Ok(Resolved::View(skep_planner::View { text: view.query, database: view.database, columns }));
+            }
+        };
+        Ok(Resolved::Table(skep_planner::Table { source, columns, virtual_columns, bucket_columns: Vec::new() }))
+    }
+
+    fn table_function(&self, name: &str, _: &[String], _: Option<&AsOf>) -> Result<skep_planner::Table> {
+        Err(Error::Unsupported(format!("the table function {name}")))
+    }
+
+    fn find_macro(&self, name: &str) -> Option<CreateMacro> {
+        self.context.session.macros.get(name).cloned()
+    }
+
+    fn java_class(&self, function: &str) -> Option<String> {
+        self.context.session.java_functions.get(function).cloned()
+    }
+
+    fn setting(&self, name: &str) -> Option<String> {
+        self.context.config.get(name)
+    }
+}
+
+pub(crate) fn bind(context: &StatementContext, query: &Query) -> SqlResult<Planned> {
+    skep_planner::plan_query(query, &Tables { context, defining: None }, &context.function_context())
+}
+
+pub(crate) fn bind_insert(context: &StatementContext, query: &Query, target: &InsertInto) -> SqlResult<Planned> {
+    skep_planner::plan_insert(query, target, &Tables { context, defining: None }, &context.function_context())
+}
+
+pub(crate) fn view_fields(context: &StatementContext, view: &FullName, query: &Query) -> SqlResult<Vec<Field>> {
+    Ok(skep_planner::plan_query(query, &Tables { context, defining: Some(view) }, &context.function_context())?.columns)
+}
+
+pub(crate) async fn rows(context: &Arc<StatementContext>, query: &Query) -> SqlResult<Rows> {
+    let Planned { plan, columns, headers } = bind(context, query)?;
+    let runnable = prepare(context, &plan, Purpose::Print).await?;
+    Ok(Rows::query(columns, headers, runnable.started(context)))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Print,
+    WriteHBase,
+    WriteFiles,
+}
+
+/// Optimizes the plan, opens its sources and fixes their splits.
+pub(crate) async fn prepare(context: &Arc<StatementContext>, plan: &LogicalPlan, purpose: Purpose) -> Result<Runnable> {
+    let memory = context.budget.query_bytes(purpose != Purpose::Print);
+    let mut state = session_state(context, plan, memory)?;
+    let optimized = hbase::narrow_scans(state.optimize(plan).map_err(from_datafusion)?).map_err(from_datafusion)?;
+    let physical = async |state: &SessionState| {
+        state.query_planner().create_physical_plan(&optimized, state).await.map_err(from_datafusion)
+    };
+    let mut plan = physical(&state).await?;
+    if exec::build_side_bytes(&plan) > memory / 2 {
+        state.config_mut().options_mut().optimizer.prefer_hash_join = false;
+        plan = physical(&state).await?;
+    }
+    let grain = if purpose == Purpose::WriteFiles { Grain::Coarse } else { Grain::Fine };
+    let (plan, lookahead) = exec::shape(plan, grain, &context.budget).map_err(from_datafusion)?;
+    Ok(Runnable { plan, context: state.task_ctx(), lookahead })
+}
+
+fn session_state(context: &Arc<StatementContext>, plan: &LogicalPlan, memory: u64) -> Result<SessionState> {
+    let mut config = SessionConfig::new().with_target_partitions(context.budget.cores).with_extension(context.clone());
+    let execution = &mut config.options_mut().execution;
+    execution.sort_spill_reservation_bytes = execution.sort_spill_reservation_bytes.min(memory as usize / 16);
+    let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(FairSpillPool::new(memory as usize)));
+    let runtime = runtime.with_disk_manager_builder(spill_space(context, plan).map_err(from_datafusion)?);
+    Ok(skep_planner::session_state(config, runtime.build_arc().map_err(from_datafusion)?, Vec::new()))
+}
+
+/// Reading needs no free space and no right to write: without them a query runs for as long as it fits in memory.
+fn spill_space(context: &StatementContext, plan: &LogicalPlan) -> datafusion::error::Result<DiskManagerBuilder> {
+    const KEPT_FREE_BYTES: u64 = 256 << 20;
+    let may_spill = plan.exists(|node| {
+        Ok(!matches!(
+            node,
+            LogicalPlan::TableScan(_)
+                | LogicalPlan::Filter(_)
+                | LogicalPlan::Projection(_)
+                | LogicalPlan::SubqueryAlias(_)
+        ))
+    })?;
+    let space = may_spill.then(|| {
+        let scratch = context.scratch().ok()?;
+        let free = context.files.free_space(&skep_fs::local_url(scratch.dir()).ok()?).ok()??;
+        Some((scratch.dir().to_owned(), free.checked_sub(KEPT_FREE_BYTES)?))
+    });
+    let builder = DiskManagerBuilder::default();
+    Ok(match space.flatten() {
+        Some((dir, room)) => {
+            builder.with_mode(DiskManagerMode::Directories(vec![dir])).with_max_temp_directory_size(room)
+        }
+        None => builder.with_mode(DiskManagerMode::Disabled),
+    })
+}

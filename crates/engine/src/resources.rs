@@ -1,0 +1,85 @@
+//! What outlives a statement. Each part is opened on first use, so a key lookup pays only for its own.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use skep_client::Cluster;
+use skep_fs::FileSystems;
+use skep_model::{Config, Error, Progress, Result};
+use skep_store::Store;
+
+use crate::catalog::Catalog;
+use crate::home::Home;
+use crate::scratch::Scratch;
+
+pub(crate) struct Resources {
+    pub home: Home,
+    pub catalog: Catalog,
+    pub progress: Arc<Progress>,
+    pub notify: Box<dyn Fn(&str) + Send + Sync>,
+    scratch: Mutex<Option<Arc<Scratch>>>,
+    store: Mutex<Option<Store>>,
+    clusters: Mutex<HashMap<skep_client::Settings, Cluster>>,
+    files: Mutex<FileSystems>,
+}
+
+impl Resources {
+    pub fn open(home: &Path, notify: Box<dyn Fn(&str) + Send + Sync>) -> Result<Self> {
+        let home = Home::open(home)?;
+        Ok(Self {
+            catalog: Catalog::open(&home.catalog())?,
+            home,
+            progress: Arc::default(),
+            notify,
+            scratch: Mutex::default(),
+            store: Mutex::default(),
+            clusters: Mutex::default(),
+            files: Mutex::new(FileSystems::new(Config::default())),
+        })
+    }
+
+    pub fn scratch(&self) -> Result<Arc<Scratch>> {
+        get_or_open(&self.scratch, || Scratch::create(&self.home.scratch()).map(Arc::new))
+    }
+
+    pub fn store(&self, config: &Config) -> Result<Store> {
+        let open =
+            || Store::with_options(self.files(config), &self.home.store(), skep_store::Options::from_config(config)?);
+        get_or_open(&self.store, open)
+    }
+
+    pub fn cluster(&self, config: &Config) -> Result<Cluster> {
+        let settings = skep_client::Settings::of(config)?.ok_or_else(|| Error::internal("no cluster is named"))?;
+        let mut clusters = self.clusters.lock();
+        if !clusters.contains_key(&settings) {
+            clusters.insert(settings.clone(), Cluster::new(config)?);
+        }
+        Ok(clusters[&settings].clone())
+    }
+
+    /// Keeps its connections for as long as the settings stay the same.
+    pub fn files(&self, config: &Config) -> FileSystems {
+        let mut files = self.files.lock();
+        if files.config() != config {
+            *files = FileSystems::new(config.clone());
+        }
+        files.clone()
+    }
+
+    /// Waits, briefly, until the servers know that our scanners are closed.
+    pub async fn close(&self) {
+        let clusters = std::mem::take(&mut *self.clusters.lock());
+        futures::future::join_all(clusters.values().map(Cluster::close)).await;
+        self.scratch.lock().take();
+    }
+}
+
+fn get_or_open<T: Clone>(slot: &Mutex<Option<T>>, open: impl FnOnce() -> Result<T>) -> Result<T> {
+    let mut slot = slot.lock();
+    Ok(match &*slot {
+        Some(opened) => opened.clone(),
+        None => slot.insert(open()?).clone(),
+    })
+}

@@ -1,0 +1,147 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use skep_hiveql::ast::Statement;
+use skep_hiveql::{At, SqlResult};
+use skep_model::{Config, Error, Progress, Result};
+
+use crate::context::{SessionState, StatementContext};
+use crate::resources::Resources;
+use crate::rows::Rows;
+use crate::settings::{self, Settings};
+use crate::statements::{self, DEFAULT_DATABASE};
+
+/// One user's settings, current database and temporary tables. Any number of sessions may share a home.
+pub struct Session {
+    resources: Arc<Resources>,
+    state: Arc<SessionState>,
+}
+
+impl Session {
+    /// `site` holds the site files' settings. `notify` gets what the user should know and is no error.
+    pub fn open(home: &Path, site: Config, notify: impl Fn(&str) + Send + Sync + 'static) -> Result<Self> {
+        let state = SessionState {
+            settings: Settings::new(site)?,
+            database: DEFAULT_DATABASE.into(),
+            macros: Default::default(),
+            java_functions: Default::default(),
+        };
+        Ok(Self { resources: Arc::new(Resources::open(home, Box::new(notify))?), state: Arc::new(state) })
+    }
+
+    /// As `SET name=value`. The name may start with `hivevar:`, `hiveconf:` or `system:`.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        self.state().settings.set(name, value)?;
+        if settings::is_ignored_safeguard(name, value) {
+            (self.resources.notify)(&format!("{name} is accepted, but skep does not enforce it"));
+        }
+        Ok(())
+    }
+
+    /// A setting that is false unless it is set.
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        settings::flag(&self.state.settings.config(), name, false)
+    }
+
+    pub fn database(&self) -> &str {
+        &self.state.database
+    }
+
+    pub fn use_database(&mut self, name: &str) -> Result<()> {
+        self.state().database = self.resources.catalog.database(name)?.name;
+        Ok(())
+    }
+
+    /// A statement's text with its variables filled in.
+    pub fn substitute(&self, text: &str) -> Result<String> {
+        if self.state.settings.lookup("hiveconf:hive.variable.substitute").is_some_and(|flag| flag == "false") {
+            return Ok(text.into());
+        }
+        Ok(skep_hiveql::substitute(text, |name| self.state.settings.lookup(name))?.into())
+    }
+
+    /// The names of databases and functions, and of the tables and columns of the current database, sorted.
+    pub fn names(&self) -> Result<Vec<String>> {
+        let mut names: Vec<_> = skep_planner::function_names().into_iter().map(String::from).collect();
+        names.extend(self.resources.catalog.databases()?.into_iter().map(|database| database.name));
+        for table in self.resources.catalog.tables(Some(self.database()))? {
+            names.extend(table.all_columns().map(|column| column.field.name.clone()));
+            names.push(table.name.table);
+        }
+        names.sort();
+        names.dedup();
+        Ok(names)
+    }
+
+    /// Of whichever statement is running.
+    pub fn progress(&self) -> Arc<Progress> {
+        self.resources.progress.clone()
+    }
+
+    /// Runs a statement, hands any rows to `consume`, and returns a few lines on what was written.
+    ///
+    /// When `cancelled` completes, the statement stops with [`Error::Cancelled`] after cleaning up.
+    pub async fn execute(
+        &mut self,
+        statement: Statement,
+        cancelled: impl Future<Output = ()>,
+        consume: impl AsyncFnOnce(Rows) -> Result<()>,
+    ) -> SqlResult<Vec<String>> {
+        match statement {
+            Statement::Set { name, value } => self.set(&name, &value)?,
+            Statement::Reset(names) => self.state().settings.reset(&names),
+            Statement::Use(name) => self.use_database(&name.name).at(name.span)?,
+            Statement::CreateMacro(definition) => {
+                drop(self.state().macros.insert(definition.name.name.clone(), *definition))
+            }
+            Statement::DropMacro { name, .. } => drop(self.state().macros.remove(&name.name)),
+            Statement::CreateFunction { name, class, .. } => {
+                drop(self.state().java_functions.insert(name.name, class.value))
+            }
+            Statement::DropFunction { name, .. } => drop(self.state().java_functions.remove(&name.name)),
+            statement => return self.run(statement, cancelled, consume).await,
+        }
+        Ok(Vec::new())
+    }
+
+    async fn run(
+        &self,
+        statement: Statement,
+        cancelled: impl Future<Output = ()>,
+        consume: impl AsyncFnOnce(Rows) -> Result<()>,
+    ) -> SqlResult<Vec<String>> {
+        let context = Arc::new(StatementContext::new(self.resources.clone(), self.state.clone())?);
+        context.progress().begin("planning");
+        let work = async {
+            if let Some(rows) = Box::pin(statements::run(&context, statement)).await? {
+                consume(rows).await?;
+            }
+            SqlResult::Ok(())
+        };
+        let outcome = tokio::select! {
+            biased;
+            () = cancelled => Err(Error::Cancelled.into()),
+            outcome = work => outcome,
+        };
+        context.sources.release(&context).await;
+        let bad_values = context.bad_values.finish();
+        outcome?;
+        bad_values?.into_iter().for_each(|notice| context.notify(notice));
+        if let blank @ 1.. = context.lines.blank() {
+            context.notify(format!("skipped {blank} blank line(s)"));
+        }
+        Ok(context.take_summary())
+    }
+
+    /// Removes the temporary tables, and lets the servers know that we are done.
+    pub async fn close(self) {
+        if let Ok(context) = StatementContext::new(self.resources.clone(), self.state) {
+            statements::drop_temporary_tables(&context).await;
+        }
+        self.resources.close().await;
+    }
+
+    fn state(&mut self) -> &mut SessionState {
+        Arc::make_mut(&mut self.state)
+    }
+}

@@ -1,0 +1,146 @@
+//! ALTER TABLE and ALTER VIEW. Only renaming a table in the warehouse touches its data.
+
+use std::sync::Arc;
+
+use skep_fs::UrlExt;
+use skep_hiveql::ast::{AlterAction, AlterTable, ColumnPosition, Ident, ObjectName};
+use skep_hiveql::{At, SqlResult};
+use skep_model::{Error, Result};
+
+use super::definition::{self, Holder};
+use super::{create, partitions};
+use crate::catalog::{Column, Files, Storage, Table};
+use crate::context::StatementContext;
+use crate::hbase;
+
+pub(super) async fn alter(context: &Arc<StatementContext>, alter: AlterTable) -> SqlResult<()> {
+    let AlterTable { name, is_view, partition, action, span } = alter;
+    let old = context.table(&name)?;
+    if is_view != old.is_view() {
+        let (is, verb) = if is_view { ("a table", "TABLE") } else { ("a view", "VIEW") };
+        return Err(name.span.invalid(format!("{} is {is}; use ALTER {verb}", old.name)));
+    }
+    let mut table = old.clone();
+    match action {
+        AlterAction::Housekeeping
+        | AlterAction::DropConstraint(_)
+        | AlterAction::SetOwner(_)
+        | AlterAction::SetBuckets(_) => {}
+        AlterAction::SetLocation(path) if !partition.is_empty() => {
+            return partitions::relocate(context, &table, &partition, &path).at(span);
+        }
+        _ if !partition.is_empty() => return Err(span.unsupported("this change to a single partition")),
+        AlterAction::RenamePartition(_) => return Err(span.unsupported("renaming a partition")),
+        AlterAction::AddPartitions { if_not_exists, partitions } => {
+            return partitions::add(context, &table, partitions, if_not_exists).await.at(span);
+        }
+        AlterAction::DropPartitions { if_exists, partitions, .. } => {
+            return partitions::drop(context, &table, &partitions, if_exists).await.at(span);
+        }
+        AlterAction::Rename(new_name) => return rename(context, table, &new_name).await.at(new_name.span),
+        AlterAction::AddConstraint(constraint) => definition::check_constraint(&constraint)?,
+        AlterAction::SetProperties(given) => definition::add_properties(&mut table, given)?,
+        AlterAction::UnsetProperties { if_exists, keys } => {
+            for key in keys {
+                if table.properties.remove(&key.value).is_none() && !if_exists {
+                    return Err(key.span.error(Error::NotFound(format!("property {} of {}", key.value, table.name))));
+                }
+            }
+        }
+        AlterAction::SetSerdeProperties(given) => table.serde_properties.extend(definition::properties(given)?),
+        AlterAction::UnsetSerdeProperties(keys) => {
+            table.serde_properties.retain(|name, _| keys.iter().all(|key| key.value != *name))
+        }
+        AlterAction::SetSerde { class, properties } => {
+            let files = reformattable(context, &mut table).at(span)?;
+            files.set_storage(
+                skep_formats::Storage::named(Some(&files.input_format), Some(&class.value)).at(class.span)?,
+            );
+            table.serde_properties.extend(definition::properties(properties)?);
+        }
+        AlterAction::SetFileFormat { storage, serde } => {
+            let serde = serde.map(|class| skep_hiveql::ast::RowFormat::Serde { class, properties: Vec::new() });
+            let (Holder::Files(storage), _) = definition::holder(&context.config, serde, Some(storage))? else {
+                return Err(span.invalid("a table of files cannot become an HBase table"));
+            };
+            reformattable(context, &mut table).at(span)?.set_storage(storage);
+        }
+        AlterAction::SetLocation(path) => match &mut table.storage {
+            Storage::Hbase(hbase) => hbase.quorum = Some(create::quorum(path)?),
+            Storage::Files(files) => {
+                partitions::pin_locations(context, &old.name, files)?;
+                files.location = context.files.parse(&path.value).at(path.span)?;
+                files.created_directory = context.warehouse()?.create_directory(&files.location).await?;
+            }
+            Storage::View(_) => return Err(span.invalid("a view has no location")),
+        },
+        AlterAction::AddColumns { columns, .. } => table.columns.extend(columns.into_iter().map(definition::column)),
+        AlterAction::ReplaceColumns { columns, .. } => {
+            table.columns = columns.into_iter().map(definition::column).collect()
+        }
+        AlterAction::ChangeColumn { old, new, position, .. } => {
+            let was_at = position_of(&table.columns, &old)?;
+            let was = table.columns.remove(was_at);
+            let at = match position {
+                None => was_at,
+                Some(ColumnPosition::First) => 0,
+                Some(ColumnPosition::After(name)) => position_of(&table.columns, &name)? + 1,
+            };
+            let new = definition::column(new);
+            table.columns.insert(at, Column { comment: new.comment.or(was.comment), ..new });
+        }
+        AlterAction::SetQuery(query) => (table.columns, table.storage) = create::view_of(context, &table.name, *query)?,
+    }
+    definition::check(context, &table).at(span)?;
+    hbase::rebind(context, &old, &mut table).await.at(span)?;
+    Ok(context.catalog().update_table(&old.name, &table)?)
+}
+
+fn position_of(columns: &[Column], name: &Ident) -> SqlResult<usize> {
+    let missing = || name.span.error(Error::NotFound(format!("column {}", name.name)));
+    columns.iter().position(|column| column.field.name == name.name).ok_or_else(missing)
+}
+
+/// In Hive each partition keeps the format that it was written in. Here a table has one, so a change would misread them.
+fn reformattable<'a>(context: &StatementContext, table: &'a mut Table) -> Result<&'a mut Files> {
+    match &mut table.storage {
+        Storage::Files(_) if !context.catalog().partitions(&table.name)?.is_empty() => {
+            Err(Error::Unsupported("changing the format of a table that has partitions".into()))
+        }
+        Storage::Files(files) => Ok(files),
+        _ => Err(Error::Invalid(format!("{} is not a table of files", table.name))),
+    }
+}
+
+/// As in Hive, a managed table in the warehouse takes its directory along, which frees the old name's.
+async fn rename(context: &StatementContext, mut table: Table, new_name: &ObjectName) -> Result<()> {
+    let old_name = std::mem::replace(&mut table.name, context.full_name(new_name));
+    definition::check_identifier(&table.name.table)?;
+    let default_dir = |name: &crate::catalog::FullName| {
+        context.database_dir(&context.catalog().database(&name.database)?)?.child(&name.table)
+    };
+    let (from, to) = (default_dir(&old_name)?, default_dir(&table.name)?);
+    if context.catalog().find_table(&table.name)?.is_some() {
+        return Err(Error::AlreadyExists(format!("table {}", table.name)));
+    }
+    match &mut table.storage {
+        Storage::Files(files)
+            if !table.external && files.location == from && context.files.same_file_system(&from, &to) =>
+        {
+            let warehouse = context.warehouse()?;
+            // Waits for the table's writers, and finishes what a killed one left.
+            warehouse.begin(&crate::files::table_dir(files)).await?.abort().await?;
+            if let Some(parent) = to.parent() {
+                warehouse.create_directory(&parent).await?;
+            }
+            context.files.rename(&from, &to).await?;
+            files.location = to.clone();
+            let renamed = context.catalog().update_table(&old_name, &table);
+            if renamed.is_err() {
+                context.files.rename(&to, &from).await?;
+            }
+            renamed
+        }
+        _ => context.catalog().update_table(&old_name, &table),
+    }
+}

@@ -1,0 +1,52 @@
+//! EXPLAIN and EXPLAIN ANALYZE.
+
+use std::sync::Arc;
+
+use datafusion::physical_plan::display::DisplayableExecutionPlan;
+use futures::TryStreamExt;
+use skep_hiveql::SqlResult;
+use skep_hiveql::ast::{ExplainMode, Statement};
+use skep_model::Error;
+
+use super::insert;
+use crate::context::StatementContext;
+use crate::query::{self, Purpose};
+use crate::rows::Rows;
+
+pub(super) async fn explain(
+    context: &Arc<StatementContext>,
+    mode: ExplainMode,
+    statement: Statement,
+) -> SqlResult<Rows> {
+    context.sources.plan_only(mode != ExplainMode::Analyze);
+    let plans = match statement {
+        Statement::Query(query) => vec![(None, query::bind(context, &query)?.plan, Purpose::Print)],
+        _ if mode == ExplainMode::Analyze => Err(Error::Unsupported("EXPLAIN ANALYZE of anything but a query".into()))?,
+        Statement::Insert(inserts) => insert::explain(context, &inserts)?,
+        Statement::CreateTable(create) if create.query.is_some() => {
+            let plans = create.query.iter().map(|query| query::bind(context, query));
+            let heading = format!("Create table {}", context.full_name(&create.name));
+            plans
+                .map(|planned| Ok((Some(heading.clone()), planned?.plan, Purpose::WriteFiles)))
+                .collect::<SqlResult<_>>()?
+        }
+        _ => return Ok(Rows::lines("explain", ["The statement reads no rows"])?),
+    };
+    let mut text = String::new();
+    for (heading, logical, purpose) in plans {
+        text.extend(heading.map(|heading| heading + "\n"));
+        if mode == ExplainMode::Extended {
+            text += &format!("Logical plan:\n{}\nPhysical plan:\n", logical.display_indent());
+        }
+        let runnable = query::prepare(context, &logical, purpose).await?.started(context);
+        let shown = if mode == ExplainMode::Analyze {
+            runnable.for_each_partition(|_, batches| batches.try_for_each(async |_| Ok(()))).await?;
+            DisplayableExecutionPlan::with_metrics(&*runnable.plan)
+                .set_metric_types(vec![datafusion::physical_plan::metrics::MetricType::Summary])
+        } else {
+            DisplayableExecutionPlan::new(&*runnable.plan)
+        };
+        text += &shown.indent(false).to_string();
+    }
+    Ok(Rows::lines("explain", text.lines())?)
+}

@@ -1,0 +1,72 @@
+//! The `skep` command. Rows go to standard output, and nothing else does.
+
+mod args;
+mod hfile;
+mod interrupt;
+mod output;
+mod progress;
+mod prompt;
+mod runner;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use args::{Cli, Command, SqlArgs};
+use runner::{Runner, Stop};
+use skep_model::IoContext;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Planning and evaluation recurse as deep as a statement nests. Untouched stack costs nothing.
+const STACK_BYTES: usize = 64 << 20;
+
+fn main() -> ExitCode {
+    let cli = Cli::from_environment();
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).build().expect("the system starts a thread");
+    let handle = runtime.handle().clone();
+    let work = runtime.spawn_blocking(move || {
+        handle.block_on(async {
+            match cli.command {
+                Some(Command::Hfile(args)) => hfile::run(args).await.map_err(Stop::from),
+                None => run_sql(cli.sql).await,
+            }
+        })
+    });
+    // A panic has already printed its message.
+    let outcome = runtime.block_on(work).unwrap_or(Err(Stop::Failed("internal error".into())));
+    runtime.shutdown_background();
+    match outcome {
+        Ok(()) | Err(Stop::Quit) => ExitCode::SUCCESS,
+        Err(Stop::Failed(message)) => {
+            progress::say(format_args!("error: {message}"));
+            ExitCode::FAILURE
+        }
+        Err(Stop::Interrupted) => {
+            progress::say(format_args!("interrupted"));
+            ExitCode::from(interrupt::EXIT_STATUS)
+        }
+    }
+}
+
+async fn run_sql(args: SqlArgs) -> Result<(), Stop> {
+    let mut runner = Runner::open(&args)?;
+    let work = async {
+        for path in &args.init {
+            runner.run_file(path).await?;
+        }
+        match (&args.execute, &args.file) {
+            (Some(script), _) => runner.run_script(script, None).await,
+            (_, Some(path)) => runner.run_file(path).await,
+            _ if std::io::stdin().is_terminal() => prompt::run(&mut runner).await,
+            _ => {
+                let script = std::io::read_to_string(std::io::stdin()).or_cannot(|| "read standard input".into())?;
+                runner.run_script(&script, None).await
+            }
+        }
+    };
+    let outcome = work.await;
+    runner.close().await;
+    outcome
+}

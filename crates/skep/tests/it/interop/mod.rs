@@ -1,0 +1,3 @@
+//! Whole statements, judged by real HBase and real Hive.
+
+mod quick;

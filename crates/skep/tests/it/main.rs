@@ -1,0 +1,5 @@
+mod cases;
+mod command_line;
+mod interop;
+mod skep;
+mod suite;
