@@ -115,7 +115,7 @@ impl<'a> PackedRow<'a> {
     pub fn cells(&self, columns: &'a [WriteColumn]) -> impl Iterator<Item = PackedCell<'a>> + use<'a> {
         let mut rest = self.after_key();
         take_number(&mut rest);
-        std::iter::from_fn(move || {
+        std::iter::from_fn(#[inline(always)] move || {
             if rest.is_empty() {
                 return None;
             }
@@ -131,12 +131,21 @@ impl<'a> PackedRow<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn take_number(bytes: &mut &[u8]) -> u64 {
-    decode_varint(bytes).expect("a packed row is whole")
+    let (number, rest) = match **bytes {
+        [small @ ..0x80, ref rest @ ..] => (small.into(), rest),
+        _ => split_long_number(bytes),
+    };
+    *bytes = rest;
+    number
 }
 
-#[inline]
+fn split_long_number(mut bytes: &[u8]) -> (u64, &[u8]) {
+    (decode_varint(&mut bytes).expect("a packed row is whole"), bytes)
+}
+
+#[inline(always)]
 fn take_slice<'a>(bytes: &mut &'a [u8]) -> &'a [u8] {
     let length = take_number(bytes) as usize;
     let (slice, rest) = bytes.split_at(length);

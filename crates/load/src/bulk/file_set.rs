@@ -1,13 +1,14 @@
 //! Appends segments to the files of their regions and families, and checks each file once it is whole.
 
 use skep_fs::{FileSystems, FileWriter, UrlExt};
-use skep_hfile::{Assembler, HFile, Provenance, WriteOptions, check};
-use skep_model::{Error, Result, Staged, now_millis};
+use skep_hfile::{Assembler, Provenance, WriteOptions};
+use skep_model::{Result, Staged, now_millis};
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use super::segments::StoreSegment;
 use super::spec::FileSpec;
+use super::verify::Fingerprint;
 
 /// Files that are synced and checked while later ones are written.
 const MAX_CLOSING_FILES: usize = 4;
@@ -26,6 +27,7 @@ pub struct FileSet<'a> {
 struct OpenFile {
     assembler: Assembler,
     writer: FileWriter,
+    fingerprint: Fingerprint,
 }
 
 impl<'a> FileSet<'a> {
@@ -49,7 +51,9 @@ impl<'a> FileSet<'a> {
                 Some(file) => file,
                 None => self.create(family).await?,
             };
-            file.writer.write(file.assembler.append(segment)?).await?;
+            let bytes = file.assembler.append(segment)?;
+            file.fingerprint.add(&bytes);
+            file.writer.write(bytes).await?;
             self.open[family] = Some(file);
         }
         Ok(())
@@ -68,7 +72,7 @@ impl<'a> FileSet<'a> {
         let dir = self.spec.dir.child(&options.family)?;
         self.files.mkdirs(&dir, self.spec.dir_mode).await?;
         let writer = self.files.create(&dir.child(&Uuid::new_v4().simple().to_string())?).await?;
-        Ok(OpenFile { assembler: Assembler::new(options)?, writer })
+        Ok(OpenFile { assembler: Assembler::new(options)?, writer, fingerprint: Fingerprint::default() })
     }
 
     async fn close_all(&mut self) -> Result<()> {
@@ -79,7 +83,7 @@ impl<'a> FileSet<'a> {
     }
 
     async fn close(&mut self, family: usize) -> Result<()> {
-        let Some(OpenFile { assembler, mut writer }) = self.open[family].take() else { return Ok(()) };
+        let Some(OpenFile { assembler, mut writer, mut fingerprint }) = self.open[family].take() else { return Ok(()) };
         self.await_closing(MAX_CLOSING_FILES - 1).await?;
         let url = writer.url().clone();
         let (tail, written) = assembler.finish(&Provenance::bulk_load(url.file_name(), now_millis()))?;
@@ -91,11 +95,12 @@ impl<'a> FileSet<'a> {
             bytes: written.bytes,
             cells: written.cells,
         };
-        let files = self.files.clone();
+        fingerprint.add(&tail);
+        let (files, decode) = (self.files.clone(), self.spec.decode_to_check);
         self.closing.spawn(async move {
             writer.write(tail).await?;
             writer.finish().await?;
-            verify(&files, &staged).await.map(|()| staged)
+            fingerprint.verify(&files, &staged, decode).await.map(|()| staged)
         });
         Ok(())
     }
@@ -108,15 +113,4 @@ impl<'a> FileSet<'a> {
         }
         Ok(())
     }
-}
-
-/// A RegionServer checks little more than that a file opens, so a damaged one would load and fail later reads.
-async fn verify(files: &FileSystems, staged: &Staged) -> Result<()> {
-    let file = HFile::open(files.open(&staged.url).await?).await?;
-    let cells = check(&file).await?.cells;
-    let rows = file.first_key().zip(file.info().last_key()).map(|(first, last)| (first.row, last.row));
-    if (file.byte_count(), cells, rows) != (staged.bytes, staged.cells, Some((&staged.first_row, &staged.last_row))) {
-        return Err(Error::corrupt(file.name(), 0, "it does not hold the cells that were written to it"));
-    }
-    Ok(())
 }

@@ -33,6 +33,8 @@ pub struct BulkOptions {
     /// `hfile.temp.path`. It is used if it is on the table's own file system: from another, a RegionServer would
     /// copy the files while it holds the region's lock.
     pub temp_dir: Option<Url>,
+    /// See [`FileSpec::decode_to_check`].
+    pub decode_to_check: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +93,7 @@ impl BulkLoad {
             None => Stamp::from_clocks(files, staging.url(), options.last_timestamp).await?,
         };
         spec.timestamp = stamp.millis;
+        spec.decode_to_check = options.decode_to_check;
         spec.dir_mode = if is_cluster(&*writer) { SHARED_MODE } else { PLAIN_MODE };
         Ok(Self { files: files.clone(), backend, writer, spec, stamp, staging })
     }

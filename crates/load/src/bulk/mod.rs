@@ -15,6 +15,7 @@ mod safety;
 mod segments;
 mod spec;
 mod stamp;
+mod verify;
 mod write;
 
 pub use load::{BulkLoad, BulkOptions, BulkReport, StagedLoad};

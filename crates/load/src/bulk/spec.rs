@@ -26,6 +26,8 @@ pub struct FileSpec {
     pub timestamp: i64,
     /// A file ends, between rows, before it passes about this size.
     pub max_file_bytes: u64,
+    /// Whether the check of a file also decodes every cell, which adds a third to the work.
+    pub decode_to_check: bool,
     settings: BTreeMap<String, String>,
 }
 
@@ -45,6 +47,7 @@ impl FileSpec {
             dir_mode: 0o755,
             timestamp,
             max_file_bytes,
+            decode_to_check: false,
             settings,
         })
     }
