@@ -143,4 +143,12 @@ impl Writer for Table {
     async fn adopt(&self, files: &[Staged]) -> Result<Vec<Adopted>> {
         self.cluster.load(&self.schema, files).await
     }
+
+    async fn store_file_count(&self, region: &Region, family: &str) -> Result<usize> {
+        Ok(self.cluster.store_files(&self.schema.name, &region.range.start, family).await?.len())
+    }
+
+    async fn markers(&self, row: &[u8], family: &str) -> Result<CellBatch> {
+        self.cluster.markers(&self.schema.name, row, family).await
+    }
 }

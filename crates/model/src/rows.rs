@@ -115,14 +115,17 @@ impl<'a> PackedRow<'a> {
     pub fn cells(&self, columns: &'a [WriteColumn]) -> impl Iterator<Item = PackedCell<'a>> + use<'a> {
         let mut rest = self.after_key();
         take_number(&mut rest);
-        std::iter::from_fn(#[inline(always)] move || {
-            if rest.is_empty() {
-                return None;
-            }
-            let column = take_number(&mut rest) as usize;
-            let qualifier_rest = if columns[column].open { take_slice(&mut rest) } else { &[] };
-            Some(PackedCell { column, qualifier_rest, value: take_slice(&mut rest) })
-        })
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                if rest.is_empty() {
+                    return None;
+                }
+                let column = take_number(&mut rest) as usize;
+                let qualifier_rest = if columns[column].open { take_slice(&mut rest) } else { &[] };
+                Some(PackedCell { column, qualifier_rest, value: take_slice(&mut rest) })
+            },
+        )
     }
 
     #[inline]

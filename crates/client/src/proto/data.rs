@@ -39,6 +39,9 @@ pub const READ_BY_POSITION: i32 = 2;
 pub struct Scan {
     #[prost(message, repeated, tag = 1)]
     pub columns: Vec<Column>,
+    /// Names and values, which have the form of an [`Object`].
+    #[prost(message, repeated, tag = 2)]
+    pub attributes: Vec<Object>,
     #[prost(bytes = "bytes", required, tag = 3)]
     pub start_row: Bytes,
     #[prost(bytes = "bytes", required, tag = 4)]

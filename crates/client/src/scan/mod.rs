@@ -4,6 +4,7 @@
 //! keys are still to be read. Each whole row moves that bound, and any failure starts a new scanner from it.
 
 mod gets;
+mod markers;
 mod query;
 pub mod rows;
 mod scanner;

@@ -115,6 +115,7 @@ impl Query {
         let skipping = (ranges.len() > 1).then(|| filter::row_ranges(ranges.iter().map(row_range).collect()));
         data::Scan {
             columns: if projection == Projection::Families { &self.by_family } else { &self.by_column }.clone(),
+            attributes: Vec::new(),
             start_row: bounds.start,
             include_start_row: bounds.include_start,
             stop_row: bounds.stop,

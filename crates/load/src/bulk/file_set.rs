@@ -67,7 +67,7 @@ impl<'a> FileSet<'a> {
         Ok(self.staged)
     }
 
-    async fn create(&self, family: usize) -> Result<OpenFile> {
+    async fn create(&mut self, family: usize) -> Result<OpenFile> {
         let options = &self.families[family];
         let dir = self.spec.dir.child(&options.family)?;
         self.files.mkdirs(&dir, self.spec.dir_mode).await?;

@@ -43,7 +43,11 @@ impl Fingerprint {
                 if crc32fast::hash(&source.read_range(span.clone()).await?) == written.finalize() {
                     return Ok(());
                 }
-                Err(Error::corrupt(source.name(), span.start, format!("the bytes up to {} are not those written", span.end)))
+                Err(Error::corrupt(
+                    source.name(),
+                    span.start,
+                    format!("the bytes up to {} are not those written", span.end),
+                ))
             }))
         };
         let mut comparisons = stream::iter(self.spans).map(compare).buffered(cores() + 1).boxed();
@@ -54,7 +58,8 @@ impl Fingerprint {
         let file = HFile::open(source.clone()).await?;
         let cells = if decode { check(&file).await?.cells } else { staged.cells };
         let rows = file.first_key().zip(file.info().last_key()).map(|(first, last)| (first.row, last.row));
-        if (file.byte_count(), cells, rows) != (staged.bytes, staged.cells, Some((&staged.first_row, &staged.last_row))) {
+        if (file.byte_count(), cells, rows) != (staged.bytes, staged.cells, Some((&staged.first_row, &staged.last_row)))
+        {
             return Err(Error::corrupt(file.name(), 0, "it does not hold the cells that were written to it"));
         }
         Ok(())

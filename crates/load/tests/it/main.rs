@@ -1,3 +1,5 @@
+mod bulk;
+mod interop;
 mod model;
 mod puts;
 mod sorting;

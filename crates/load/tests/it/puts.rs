@@ -110,3 +110,13 @@ async fn what_a_server_would_refuse_is_refused_before_any_row_is_sent() {
     assert_fails(put(&sorted, &writer, PutOptions::default(), &progress).await, "family 'h'");
     assert!(writer.cells().is_empty());
 }
+
+#[tokio::test]
+async fn a_write_can_move_between_threads() {
+    let writing = tokio::spawn(async {
+        let (dir, writer) = (TempDir::new().unwrap(), Recorder::new(None));
+        let sorted = Input::numbered(3, 1).sort(1, dir.path()).await;
+        put(&sorted, &writer, PutOptions::default(), &Progress::default()).await
+    });
+    assert_eq!(writing.await.unwrap().unwrap().rows, 3);
+}

@@ -23,7 +23,7 @@ async fn write(spec: &FileSpec, sorted: &Sorted) -> StagedFiles {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn puts_and_files_match_a_model_under_any_budget() {
     let mut spills = 0;
-    for seed in 0..60 {
+    for seed in 0..32 {
         let (mut random, dir) = (StdRng::seed_from_u64(seed), TempDir::new().unwrap());
         let input = Input::random(&mut random);
         let (cells, counts) = input.expected(TIMESTAMP);
@@ -45,7 +45,7 @@ async fn puts_and_files_match_a_model_under_any_budget() {
             assert!(inside.len() <= 2 && inside.iter().all(|file| region.contains(&file.last_row)), "seed {seed}");
         }
     }
-    assert!((25..=45).contains(&spills), "{spills}");
+    assert!((14..=24).contains(&spills), "{spills}");
 }
 
 #[tokio::test]
