@@ -41,17 +41,20 @@ fn every_type_is_stored_as_hive_stores_it() {
     let script: Vec<_> =
         case("write.hql").lines().filter(|line| !line.starts_with(UNREADABLE_INSERT)).map(String::from).collect();
     let skep = Skep::new().with(&["--hiveconf", "skep.write.mode=bulk"]);
-    let expected = CORRECTIONS.iter().fold(case("write.out"), |text, (hive, right)| text.replace(hive, right));
-    assert_eq!(skep.run(&script.join("\n")), expected);
-
-    let mut ours = BTreeSet::new();
-    for file in hfiles(&skep.home()) {
-        let table = file.ancestors().nth(3).unwrap().file_name().unwrap().to_str().unwrap().to_owned();
-        for line in stdout(skep.bare().arg("hfile").arg(&file).arg("--cells")).lines() {
-            let [row, column, _, _, value] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
-            ours.insert([&table, row, column, value].join("\t"));
+    let (mut printed, mut ours, mut seen) = (String::new(), BTreeSet::new(), BTreeSet::new());
+    // Each table is filled right after it is created, so the new files are its own.
+    for part in script.join("\n").split("\nCREATE TABLE ").skip(1) {
+        printed += &skep.run(&format!("CREATE TABLE {part}"));
+        let table = part.split(' ').next().unwrap();
+        for file in hfiles(&skep.home()).into_iter().filter(|file| seen.insert(file.clone())) {
+            for line in stdout(skep.bare().arg("hfile").arg(&file).arg("--cells")).lines() {
+                let [row, column, _, _, value] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+                ours.insert([table, row, column, value].join("\t"));
+            }
         }
     }
+    assert_eq!(printed, CORRECTIONS.iter().fold(case("write.out"), |text, (hive, right)| text.replace(hive, right)));
+
     let hives: BTreeSet<_> = case("cells.tsv").lines().map(String::from).collect();
     let on_purpose = ["nested\t2 empty\t", "nested\t3 null\t", "escaped\tnull\t"];
     let differing: Vec<_> =
