@@ -55,7 +55,7 @@ impl Budget {
     }
 
     pub fn spilled_pacing(self, size: Size) -> Pacing {
-        self.pacing(size, self.memory / 2, SPILLED_PIECE_BYTES)
+        self.pacing(size, self.memory / 3, SPILLED_PIECE_BYTES)
     }
 
     pub fn spill_block_bytes(self) -> usize {

@@ -228,11 +228,11 @@ async fn a_load_hides_its_directory_and_removes_nothing_else() {
 #[tokio::test]
 async fn a_byte_that_flips_in_staging_stops_the_load() {
     let mut target = Target::embedded(&plain(), &[]).await;
-    for offset in [0, 100, 5000, 30_000] {
+    for quarter in 0..=4 {
         target.files = FileSystems::default().with_faults(FaultyDisk::new(move |_, operation, url| {
             if operation == Operation::Open {
                 let file = std::fs::File::options().read(true).write(true).open(url.local_path().unwrap()).unwrap();
-                let mut byte = [0];
+                let (mut byte, offset) = ([0], (file.metadata().unwrap().len() - 1) * quarter / 4);
                 file.read_exact_at(&mut byte, offset).unwrap();
                 file.write_all_at(&[byte[0] ^ 1], offset).unwrap();
             }

@@ -39,7 +39,7 @@ mod quick {
     async fn puts_and_loads_give_hbase_the_models_cells() {
         let shape = |family: FamilySchema| match &*family.name {
             "f" => family.with("VERSIONS", 10).with("COMPRESSION", "SNAPPY").with("BLOOMFILTER", "ROWCOL"),
-            _ => family.with("VERSIONS", 10).with("DATA_BLOCK_ENCODING", "FAST_DIFF").with("BLOCKSIZE", 512),
+            _ => family.with("VERSIONS", 10).with("DATA_BLOCK_ENCODING", "FAST_DIFF").with("BLOCKSIZE", 1024),
         };
         let (_, mut target) = create(&Bed::shared(), shape, &["a".into(), "b".into()]).await;
         let (dir, mut expected) = (tempfile::tempdir().unwrap(), std::collections::BTreeMap::new());
