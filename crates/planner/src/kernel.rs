@@ -108,6 +108,11 @@ impl ScalarUDFImpl for HiveFunction {
         &self.name
     }
 
+    /// Every call in our plans has an alias. The default spells out the arguments at each level, in cubic time.
+    fn schema_name(&self, _: &[Expr]) -> DataFusionResult<String> {
+        Ok(self.name.clone())
+    }
+
     fn signature(&self) -> &Signature {
         &self.signature
     }

@@ -17,6 +17,7 @@ use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use futures::TryStreamExt;
+use itertools::Either;
 use skep_hiveql::SqlResult;
 use skep_hiveql::ast::{self, RowFormat};
 use skep_model::{Error, Excerpt, IoContext, Result};
@@ -119,24 +120,24 @@ impl Script {
     fn lines(&self, batch: &RecordBatch) -> Result<Vec<u8>> {
         let default_format = text_options(None, false).map_err(|error| error.cause)?;
         let format = self.input_format.as_ref().unwrap_or(&default_format);
-        let mut columns: Vec<Box<dyn Fn(usize, &mut Vec<u8>)>> = Vec::new();
+        let mut columns = Vec::new();
         for (array, column) in batch.columns().iter().zip(&self.input_columns) {
             if self.input_format.is_none() && !column.ty.is_primitive() {
-                let printer = ValuePrinter::new(array, &column.ty)?;
-                columns.push(Box::new(move |row, out| printer.write(row, out)));
+                columns.push(Either::Left(ValuePrinter::new(array, &column.ty)?));
             } else {
                 let codec = FieldCodec::for_cell(&column.ty, format, Storage::Text)?;
                 let fields = codec.encode(array, &|_| format!("column {} for a script", column.name))?;
-                columns.push(Box::new(move |row, out| out.extend_from_slice(fields.value(row))));
+                columns.push(Either::Right(fields));
             }
         }
         let nulls: Vec<_> = batch.columns().iter().map(|array| array.logical_nulls()).collect();
         let mut text = Vec::new();
         for row in 0..batch.num_rows() {
-            for (write, nulls) in columns.iter().zip(&nulls) {
-                match nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-                    true => text.extend_from_slice(format.null_sequence()),
-                    false => write(row, &mut text),
+            for (column, nulls) in columns.iter().zip(&nulls) {
+                match column {
+                    _ if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => text.extend(format.null_sequence()),
+                    Either::Left(json) => json.write(row, &mut text),
+                    Either::Right(fields) => text.extend(fields.value(row)),
                 }
                 text.push(format.separator(0));
             }
