@@ -70,7 +70,7 @@ impl Warehouse {
                 }
                 links.push(target);
             }
-            let mut entries = self.files.list(&entry.url).await?;
+            let mut entries = self.list_subdirectory(&entry.url).await?.unwrap_or_default();
             entries.retain(|entry| !is_hidden(&entry.name()));
             if let Some(dir) = entries.iter().find(|entry| entry.is_dir && is_transactional_dir(&entry.name())) {
                 return Err(Error::Unsupported(format!("the transactional directory {}", dir.url.to_hadoop())));

@@ -58,9 +58,10 @@ impl Warehouse {
         found.partitions.push(Partition { values: Vec::new(), location: table.clone() });
         for column in columns {
             let (column, parents) = (column.as_ref().to_lowercase(), std::mem::take(&mut found.partitions));
-            let listings = several_at_once(parents.iter().map(|at| self.files.list(&at.location)).collect()).await?;
+            let listings =
+                several_at_once(parents.iter().map(|at| self.list_subdirectory(&at.location)).collect()).await?;
             for (parent, entries) in parents.iter().zip(listings) {
-                for entry in entries {
+                for entry in entries.into_iter().flatten() {
                     match parse_level(&entry.name()) {
                         Some((name, value)) if entry.is_dir && name == column => {
                             let values = parent.values.iter().cloned().chain([value]).collect();
@@ -71,6 +72,11 @@ impl Warehouse {
                     }
                 }
             }
+        }
+        if !self.files.renames_atomically(table) {
+            let exist = several_at_once(found.partitions.iter().map(|at| self.files.exists(&at.location)).collect());
+            let mut exist = exist.await?.into_iter();
+            found.partitions.retain(|_| exist.next() == Some(true));
         }
         Ok(found)
     }

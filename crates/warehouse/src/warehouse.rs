@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use skep_fs::{FileSystems, Url, UrlExt};
+use skep_fs::{FileSystems, Stat, Url, UrlExt};
 use skep_model::{Error, Result};
 
 use crate::names::KEEP_FILE;
@@ -46,7 +46,6 @@ impl Warehouse {
         let absent = !self.files.exists(dir).await?;
         if absent {
             self.files.mkdirs(dir, DIR_MODE).await?;
-            self.keep_when_empty(dir).await?;
         }
         Ok(absent)
     }
@@ -75,7 +74,15 @@ impl Warehouse {
         Ok(true)
     }
 
-    /// On S3 a directory exists only by its files, and an empty table must not read as a vanished one.
+    /// The entries of a directory that a listing showed. Some S3 servers go on showing one whose objects are gone.
+    pub(crate) async fn list_subdirectory(&self, dir: &Url) -> Result<Option<Vec<Stat>>> {
+        match self.files.list(dir).await {
+            Err(Error::NotFound(_)) if !self.files.renames_atomically(dir) => Ok(None),
+            entries => entries.map(Some),
+        }
+    }
+
+    /// On S3 a directory may exist only by its files, and an empty table must not read as a vanished one.
     pub(crate) async fn keep_when_empty(&self, dir: &Url) -> Result<()> {
         if self.files.renames_atomically(dir) {
             return Ok(());

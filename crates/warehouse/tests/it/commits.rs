@@ -27,7 +27,9 @@ pub async fn check_appends_and_overwrites(at: &Fixture) {
     at.write(&warehouse, &[("d=1", &[], true)]).await.unwrap();
     assert_eq!(warehouse.list(&at.table.url, &[at.url("t/d=1")]).await.unwrap(), [[]]);
     assert!(warehouse.remove(&at.table, &at.url("t/d=1"), false).await.unwrap());
+    assert_eq!(warehouse.discover_partitions(&at.table.url, &["d"]).await.unwrap().partitions.len(), 2);
     at.write(&warehouse, &[("", &["g"], true)]).await.unwrap();
+    assert_eq!(at.read(&warehouse).await.unwrap(), ["000000_0:g"]);
     assert_eq!(at.on_disk("t").await, ["000000_0:g"]);
     assert!(warehouse.remove(&at.table, &at.table.url, false).await.unwrap());
     assert_fails(at.read(&warehouse).await, "/t does not exist");

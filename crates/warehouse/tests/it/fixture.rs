@@ -82,7 +82,8 @@ impl Fixture {
         let top = self.url(dir);
         let (mut shown, mut unvisited) = (Vec::new(), vec![top.clone()]);
         while let Some(dir) = unvisited.pop() {
-            let entries = found(self.files.list(&dir).await).unwrap().unwrap_or_default();
+            // The testbed's S3 goes on showing directories that are gone.
+            let Some(entries) = found(self.files.list(&dir).await).unwrap() else { continue };
             if entries.is_empty() && dir != top {
                 shown.push(format!("{}/", &dir.path_text()[top.path_text().len() + 1..]));
             }

@@ -15,11 +15,16 @@ mod full {
 
     #[tokio::test]
     #[ignore = "needs the testbed"]
-    async fn commits_are_whole_on_hdfs_and_s3() {
+    async fn commits_are_whole_on_hdfs() {
         let bed = Bed::start(&["--hdfs"]);
         let hdfs = FileSystems::new(bed.config());
         check(&hdfs, &hdfs.parse("/warehouse").unwrap()).await;
+    }
 
+    #[tokio::test]
+    #[ignore = "needs the testbed"]
+    async fn commits_are_whole_on_s3() {
+        let bed = Bed::start(&[]);
         bed.run("s3", &[] as &[&str]);
         let settings = [
             ("fs.s3a.endpoint", bed.variable("AWS_ENDPOINT_URL")),
