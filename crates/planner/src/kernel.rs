@@ -1,7 +1,7 @@
 //! The one kind of scalar function in our plans.
 
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, ArrowPrimitiveType, AsArray};
@@ -10,6 +10,7 @@ use datafusion::common::Result as DataFusionResult;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use itertools::Itertools;
 use skep_functions::Value;
 use skep_model::Result;
 use skep_types::HiveType;
@@ -108,9 +109,13 @@ impl ScalarUDFImpl for HiveFunction {
         &self.name
     }
 
-    /// Every call in our plans has an alias. The default spells out the arguments at each level, in cubic time.
-    fn schema_name(&self, _: &[Expr]) -> DataFusionResult<String> {
-        Ok(self.name.clone())
+    /// Different calls need different names. The default spells out nested calls, which takes cubic time in all.
+    fn schema_name(&self, arguments: &[Expr]) -> DataFusionResult<String> {
+        let short = |argument: &Expr| match argument {
+            Expr::Column(_) | Expr::Literal(..) => argument.to_string(),
+            nested => format!("#{:x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(nested)),
+        };
+        Ok(format!("{}({})", self.name, arguments.iter().map(short).join(",")))
     }
 
     fn signature(&self) -> &Signature {
