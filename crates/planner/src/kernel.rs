@@ -109,7 +109,7 @@ impl ScalarUDFImpl for HiveFunction {
         &self.name
     }
 
-    /// Different calls need different names. The default spells out nested calls, which takes cubic time in all.
+    /// Different calls need different names. The default spells out nested calls, which is slow for deep ones.
     fn schema_name(&self, arguments: &[Expr]) -> DataFusionResult<String> {
         let short = |argument: &Expr| match argument {
             Expr::Column(_) | Expr::Literal(..) => argument.to_string(),
