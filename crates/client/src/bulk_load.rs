@@ -141,6 +141,8 @@ impl RegionFiles<'_> {
         match cluster.call_region(&region, &LOAD, &request).await {
             Ok(reply) if reply.message.loaded => Ok(Adopted::Loaded),
             Ok(_) => self.after_refusal(&region, before).await,
+            // HBase 1 opens all the files before it takes any.
+            Err(failure) if failure.is("FileNotFoundException") => Err(Failure::fatal(Error::Remote, failure.message)),
             Err(failure) if failure.in_doubt => Ok(Adopted::Unknown(failure.into_error(self.task).to_string())),
             Err(failure) => Err(failure),
         }
