@@ -148,7 +148,11 @@ async fn serve(client: TcpStream, server: String, rule: Arc<Rule>, seen: Arc<Mut
                 Fault::None => Duration::ZERO,
                 Fault::Delay(delay) => delay,
                 Fault::Drop => continue,
-                Fault::Cut => return to_client.lock().await.write_all(&frame[..frame.len() / 2]).await,
+                Fault::Cut => {
+                    let mut to_client = to_client.lock().await;
+                    to_client.write_all(&frame[..frame.len() / 2]).await?;
+                    return to_client.shutdown().await;
+                }
             };
             let (to_client, seen) = (to_client.clone(), seen.clone());
             tokio::spawn(async move {
