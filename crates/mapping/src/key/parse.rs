@@ -36,7 +36,7 @@ fn parts(mut text: &str, columns: &[Field], key_columns: KeyColumns<'_>) -> Resu
                 Some(expression) => {
                     let (expression, width) = split_width(expression)?;
                     salts += 1;
-                    Part::Salt(Salt::parse(expression, salts - 1, width)?)
+                    Part::Salt(Salt::parse(expression, salts - 1, width, columns)?)
                 }
                 None => Part::Column(column_part(&text[1..end], columns, key_columns)?),
             });
@@ -48,7 +48,7 @@ fn parts(mut text: &str, columns: &[Field], key_columns: KeyColumns<'_>) -> Resu
         }
         let length = text.ceil_char_boundary(1);
         match parts.last_mut() {
-            Some(Part::Literal(literal)) => literal.extend_from_slice(text[..length].as_bytes()),
+            Some(Part::Literal(literal)) => literal.extend_from_slice(&text.as_bytes()[..length]),
             _ => parts.push(Part::Literal(text[..length].into())),
         }
         text = &text[length + usize::from(is_doubled)..];

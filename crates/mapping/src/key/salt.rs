@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, BinaryArray, StringArray};
 use serde::{Deserialize, Serialize};
 use skep_hiveql::ast::{Arithmetic, Expr, ExprKind, Literal};
 use skep_model::{Error, Result};
-use skep_types::{HiveType, string};
+use skep_types::{Field, HiveType, string};
 
 /// A salt with more values than this is not fanned out.
 const MAX_VALUES: u64 = 65_536;
@@ -49,9 +49,9 @@ enum Domain {
 }
 
 impl Salt {
-    pub fn parse(text: &str, index: usize, width: Option<usize>) -> Result<Self, String> {
+    pub fn parse(text: &str, index: usize, width: Option<usize>, columns: &[Field]) -> Result<Self, String> {
         let expr = skep_hiveql::parse_expr(text).map_err(|error| format!("in {{={text}}}: {}", error.cause))?;
-        let domain = Domain::of(&expr);
+        let domain = Domain::of(&expr, columns);
         let padded = match call(&expr) {
             Some(("lpad" | "rpad", [_, length, _])) => count(length),
             _ => None,
@@ -94,12 +94,12 @@ impl Salt {
 }
 
 impl Domain {
-    fn of(expr: &Expr) -> Option<Self> {
+    fn of(expr: &Expr, columns: &[Field]) -> Option<Self> {
         let hex = |digits| Some(Self::Hex { digits, upper_case: false });
         match &expr.kind {
-            ExprKind::Cast(inner, HiveType::String) => return Self::of(inner),
+            ExprKind::Cast(inner, HiveType::String) => return Self::of(inner, columns),
             // A remainder has its dividend's sign, and even `abs` leaves the least integer negative.
-            ExprKind::Arithmetic(dividend, Arithmetic::Remainder, modulus) if is_hash(dividend) => {
+            ExprKind::Arithmetic(dividend, Arithmetic::Remainder, modulus) if is_integer(dividend, columns) => {
                 let end = count(modulus)? as i64;
                 return Some(Self::Numbers { least: 1 - end, end, digits: 1 });
             }
@@ -109,26 +109,27 @@ impl Domain {
             ("md5", [_]) => hex(32),
             ("sha" | "sha1", [_]) => hex(40),
             ("sha2", [_, bits]) => hex(count(bits)? / 4),
-            ("pmod", [dividend, modulus]) if is_hash(dividend) => {
+            ("pmod", [dividend, modulus]) if is_integer(dividend, columns) => {
                 Some(Self::Numbers { least: 0, end: count(modulus)? as i64, digits: 1 })
             }
-            ("abs", [inner]) => match Self::of(inner)? {
+            ("abs", [inner]) => match Self::of(inner, columns)? {
                 Self::Numbers { end, digits: 1, .. } => Some(Self::Numbers { least: 0, end, digits: 1 }),
                 _ => None,
             },
-            ("upper" | "ucase", [inner]) => match Self::of(inner)? {
+            ("upper" | "ucase", [inner]) => match Self::of(inner, columns)? {
                 Self::Hex { digits, .. } => Some(Self::Hex { digits, upper_case: true }),
                 numbers => Some(numbers),
             },
-            ("substr" | "substring", [inner, start, length]) => match (Self::of(inner)?, count(start)?, count(length)?)
-            {
-                (Self::Hex { digits, upper_case }, start, length) if start + length <= digits + 1 => {
-                    Some(Self::Hex { digits: length, upper_case })
+            ("substr" | "substring", [inner, start, length]) => {
+                match (Self::of(inner, columns)?, count(start)?, count(length)?) {
+                    (Self::Hex { digits, upper_case }, start, length) if start + length <= digits + 1 => {
+                        Some(Self::Hex { digits: length, upper_case })
+                    }
+                    _ => None,
                 }
-                _ => None,
-            },
+            }
             ("lpad", [inner, length, Expr { kind: ExprKind::Literal(Literal::String(pad)), .. }]) if pad == "0" => {
-                let Self::Numbers { least: 0, end, .. } = Self::of(inner)? else { return None };
+                let Self::Numbers { least: 0, end, .. } = Self::of(inner, columns)? else { return None };
                 let digits = count(length).filter(|&digits| digits <= 18)?;
                 Some(Self::Numbers { least: 0, end, digits }).filter(|padded| padded.width().is_some())
             }
@@ -146,12 +147,13 @@ impl Domain {
     }
 }
 
-/// Whether the expression is surely an integer, whatever the columns' types.
-fn is_hash(expr: &Expr) -> bool {
+/// Whether the expression is surely an integer.
+fn is_integer(expr: &Expr, columns: &[Field]) -> bool {
     match (&expr.kind, call(expr)) {
+        (ExprKind::Column(name), _) => columns.iter().any(|column| column.name == *name && column.ty.is_integer()),
         (ExprKind::Cast(_, ty), _) => ty.is_integer(),
         (ExprKind::Arithmetic(_, operator, _), _) => matches!(operator, Arithmetic::BitAnd | Arithmetic::IntegerDivide),
-        (_, Some(("abs", [inner]))) => is_hash(inner),
+        (_, Some(("abs", [inner]))) => is_integer(inner, columns),
         (_, Some((name, _))) => matches!(name, "hash" | "murmur_hash" | "crc32"),
         _ => false,
     }
@@ -183,9 +185,10 @@ mod tests {
             ("pmod(hash(u), 10)", Some(1), Some((10, "9"))),
             ("abs(hash(u)) % 16", None, Some((31, "15"))),
             ("lpad(cast(pmod(crc32(u), 8) as string), 2, '0')", Some(2), Some((8, "07"))),
-            ("reverse(u)", None, None),
+            ("pmod(N, 4)", Some(1), Some((4, "3"))),
+            ("pmod(u, 4)", None, None),
         ] {
-            let salt = Salt::parse(text, 0, None).unwrap();
+            let salt = Salt::parse(text, 0, None, &[Field::new("n", HiveType::Int)]).unwrap();
             let found = salt.values().map(|all| (all.len(), all[all.len() - 1].clone()));
             assert_eq!((salt.width, found), (width, values.map(|(count, last)| (count, last.into()))), "{text}");
         }
