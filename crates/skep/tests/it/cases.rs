@@ -35,15 +35,26 @@ const CORRECTIONS: [(&str, &str); 5] = [
     (r#""b":"x"}	{10"#, r#""b":"x","empty":""}	{10"#),
 ];
 
+/// A file of the case that stores every type.
+pub fn bytes_case(name: &str) -> String {
+    read_to_string(repository("tests/cases/bytes").join(name)).unwrap()
+}
+
+pub fn bytes_script() -> String {
+    bytes_case("write.hql").lines().filter(|line| !line.starts_with(UNREADABLE_INSERT)).collect::<Vec<_>>().join("\n")
+}
+
+/// What skep prints for [`bytes_script`].
+pub fn bytes_output() -> String {
+    CORRECTIONS.iter().fold(bytes_case("write.out"), |text, (hive, right)| text.replace(hive, right))
+}
+
 #[test]
 fn every_type_is_stored_as_hive_stores_it() {
-    let case = |name| read_to_string(repository("tests/cases/bytes").join(name)).unwrap();
-    let script: Vec<_> =
-        case("write.hql").lines().filter(|line| !line.starts_with(UNREADABLE_INSERT)).map(String::from).collect();
     let skep = Skep::new().with(&["--hiveconf", "skep.write.mode=bulk"]);
     let (mut printed, mut ours, mut seen) = (String::new(), BTreeSet::new(), BTreeSet::new());
     // Each table is filled right after it is created, so the new files are its own.
-    for part in script.join("\n").split("\nCREATE TABLE ").skip(1) {
+    for part in bytes_script().split("\nCREATE TABLE ").skip(1) {
         printed += &skep.run(&format!("CREATE TABLE {part}"));
         let table = part.split(' ').next().unwrap();
         for file in hfiles(&skep.home()).into_iter().filter(|file| seen.insert(file.clone())) {
@@ -53,9 +64,9 @@ fn every_type_is_stored_as_hive_stores_it() {
             }
         }
     }
-    assert_eq!(printed, CORRECTIONS.iter().fold(case("write.out"), |text, (hive, right)| text.replace(hive, right)));
+    assert_eq!(printed, bytes_output());
 
-    let hives: BTreeSet<_> = case("cells.tsv").lines().map(String::from).collect();
+    let hives: BTreeSet<_> = bytes_case("cells.tsv").lines().map(String::from).collect();
     let on_purpose = ["nested\t2 empty\t", "nested\t3 null\t", "escaped\tnull\t"];
     let differing: Vec<_> =
         ours.symmetric_difference(&hives).filter(|cell| !on_purpose.iter().any(|it| cell.starts_with(it))).collect();

@@ -20,9 +20,14 @@ impl Skep {
 
     /// On a cluster, in a database whose name keeps its HBase tables apart from those of other tests.
     pub fn on(bed: &Bed) -> Self {
-        let (skep, database) = (Self { conf_dir: Some(bed.conf_dir()), ..Self::new() }, skep_testkit::unique("db"));
+        let (skep, database) = (Self::new().with_sites(Some(bed)), skep_testkit::unique("db"));
         skep.run(&format!("CREATE DATABASE {database}"));
         skep.with(&["--database", &database])
+    }
+
+    /// Points `HBASE_CONF_DIR` and `HADOOP_CONF_DIR` at a bed, or unsets them.
+    pub fn with_sites(self, bed: Option<&Bed>) -> Self {
+        Self { conf_dir: bed.map(Bed::conf_dir), ..self }
     }
 
     /// Adds arguments to every later run.

@@ -1,11 +1,8 @@
-use skep_testkit::{Bed, data, repository};
+use skep_testkit::{Bed, data, repository, unique};
 
+use crate::interop::with_data;
 use crate::skep::Skep;
-use crate::{cases, suite};
-
-fn with_data(skep: Skep) -> Skep {
-    skep.with(&["--hivevar", &format!("data={}", data("").canonicalize().unwrap().display())])
-}
+use crate::{cases, linked_list, suite};
 
 #[test]
 #[ignore = "needs the testbed"]
@@ -36,4 +33,15 @@ fn page_counts_load_in_little_memory_and_add_up() {
     );
     let totals = "SELECT count(*), count(DISTINCT substring_index(rowkey, '/', 1)), sum(views), sum(bytes) FROM pc";
     assert_eq!(skep.run(totals), "54219\t145\t143323\t3328599939\n");
+}
+
+#[test]
+#[ignore = "needs the testbed"]
+fn a_linked_list_is_whole_live_from_a_snapshot_and_to_hbase() {
+    let (bed, table) = (Bed::shared(), unique("ring"));
+    let skep = Skep::on(&bed);
+    let nodes = linked_list::build(&skep, &table);
+    linked_list::check(&skep, "", nodes);
+    linked_list::check(&skep, "SET skep.read.mode=snapshot;", nodes);
+    assert_eq!(bed.judge("LinkedList", &[&table]), format!("{nodes} {nodes}\n"));
 }

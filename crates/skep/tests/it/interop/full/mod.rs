@@ -1,0 +1,2 @@
+mod beds;
+mod hive;

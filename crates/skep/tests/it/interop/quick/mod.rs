@@ -1,0 +1,3 @@
+mod clusters;
+mod scripts;
+mod snapshots;
