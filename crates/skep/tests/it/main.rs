@@ -2,5 +2,6 @@ mod cases;
 mod command_line;
 mod interop;
 mod linked_list;
+mod manual;
 mod skep;
 mod suite;
