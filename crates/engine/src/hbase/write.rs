@@ -119,11 +119,12 @@ impl HBaseTarget {
 
     async fn begin_bulk(&self, context: &StatementContext) -> Result<BulkLoad> {
         let catalog = context.catalog();
-        let mut options =
-            BulkOptions { timestamp: self.timestamp, last_timestamp: None, allow_bypass: true, temp_dir: None };
+        let mut options = BulkOptions { timestamp: self.timestamp, allow_bypass: true, ..BulkOptions::default() };
         if !self.is_embedded() {
             snapshots::sweep(context, &*self.backend).await?;
             options.last_timestamp = catalog.last_load_stamp(&self.cluster_id, &self.name)?;
+            // A RegionServer takes a file's order on trust.
+            options.decode_to_check = true;
             options.allow_bypass = LOAD_BYPASS.is(&self.config, "true");
             options.temp_dir = self.config.get("hfile.temp.path").map(|path| context.files.parse(&path)).transpose()?;
         }
