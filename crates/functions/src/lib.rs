@@ -34,4 +34,6 @@ mod xpath;
 pub use bound::{Argument, Bound, Context, Value};
 pub use cast::{cast, strict_cast};
 pub use coerce::{common_type, comparison_type, union_type};
+pub use regex::JavaRegex;
 pub use registry::{bind, function_names, is_table_function};
+pub use time::zone::Zone;

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::timezone::Tz;
 use arrow::array::{Array, ArrayRef, AsArray, Decimal128Array};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType, Decimal128Type, Int64Type, TimeUnit};
+use arrow::datatypes::{DataType, Int64Type, TimeUnit};
 use arrow::error::ArrowError;
-use chrono::{DateTime, Offset, TimeZone};
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::ColumnDescPtr;
+use skep_functions::Zone;
 use skep_model::{Error, Excerpt, Result};
 use skep_types::datetime::{NANOS_PER_MILLI, NANOS_PER_SECOND, split_seconds};
 use skep_types::{Field, HiveType, decimal};
@@ -67,20 +66,14 @@ pub struct Clock {
     int96_zone: Option<String>,
     /// For times that are marked as instants.
     instant_zone: String,
-    has_julian_dates: bool,
 }
 
 impl Clock {
     pub fn of(metadata: &FileMetaData, own_zone: &str) -> Self {
-        let note = |key| metadata.key_value_metadata()?.iter().find(|note| note.key == key).map(|note| &note.value);
         let is_java = metadata.created_by().is_some_and(|writer| writer.starts_with("parquet-mr"));
-        let writer_zone = note(WRITER_ZONE_KEY).cloned().flatten();
-        let spark = note("org.apache.spark.version").cloned().flatten();
-        let is_proleptic_spark = spark
-            .is_some_and(|version| !version.starts_with("2.") && !version.starts_with("3.0."))
-            && note("org.apache.spark.legacyINT96").is_none();
+        let mut notes = metadata.key_value_metadata().into_iter().flatten();
+        let writer_zone = notes.find(|note| note.key == WRITER_ZONE_KEY).and_then(|note| note.value.clone());
         Self {
-            has_julian_dates: (is_java || writer_zone.is_some()) && !is_proleptic_spark,
             instant_zone: writer_zone.clone().unwrap_or_else(|| own_zone.into()),
             int96_zone: writer_zone.or_else(|| is_java.then(|| own_zone.into())),
         }
@@ -104,7 +97,7 @@ impl Clock {
             }
             (HiveType::Timestamp, _) => {
                 let values = array.as_fixed_size_binary().value_data().as_chunks().0;
-                let times = values.iter().take(array.len()).map(|bytes| int96::decode(bytes, self.has_julian_dates));
+                let times = values.iter().take(array.len()).map(int96::decode);
                 (Decimal128Array::new(times.collect(), array.nulls().cloned()), self.int96_zone.as_ref())
             }
             (HiveType::String, _) => return Ok(array.clone()),
@@ -119,10 +112,8 @@ impl Clock {
 }
 
 fn on_the_clock(instants: &Decimal128Array, zone: &str) -> Result<Decimal128Array> {
-    let parsed = zone.parse::<Tz>().or_else(|_| zone.trim_start_matches("GMT").trim_start_matches("UTC").parse());
-    let zone = parsed.map_err(|_| Error::Unsupported(format!("the time zone {}", Excerpt(zone.as_bytes()))))?;
-    Ok(instants.unary::<_, Decimal128Type>(|instant| {
-        let utc = DateTime::from_timestamp(split_seconds(instant).0, 0).unwrap_or_default().naive_utc();
-        instant + i128::from(zone.offset_from_utc_datetime(&utc).fix().local_minus_utc()) * NANOS_PER_SECOND
-    }))
+    let unknown = || Error::Unsupported(format!("the time zone {}", Excerpt(zone.as_bytes())));
+    let zone = Zone::find(zone).ok_or_else(unknown)?;
+    let offset = |instant| i128::from(zone.offset_at(split_seconds(instant).0)) * NANOS_PER_SECOND;
+    Ok(instants.unary(|instant| instant + offset(instant)))
 }

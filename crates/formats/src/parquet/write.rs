@@ -130,7 +130,7 @@ impl Encoder for ParquetEncoder {
             let mut types = leaf_types(&column.ty).into_iter();
             arrays.push(map_leaves(array, &mut |array| {
                 let stored = match types.next() {
-                    Some(HiveType::Timestamp) => encode_times(array, &column.name)?,
+                    Some(HiveType::Timestamp) => encode_times(array),
                     Some(ty) if ty.is_text() => Arc::new(string::array_to_bytes(array.as_string())),
                     _ => array.clone(),
                 };
@@ -160,13 +160,9 @@ impl Encoder for ParquetEncoder {
     }
 }
 
-fn encode_times(times: &ArrayRef, column: &str) -> Result<ArrayRef> {
-    let encode = |time: Option<i128>| int96::encode(time.unwrap_or_default());
-    let values: Option<Vec<_>> = times.as_primitive::<Decimal128Type>().iter().map(encode).collect();
-    let values = values.ok_or_else(|| {
-        Error::BadValue(format!("column {column}: Hive's Parquet cannot hold a time from 1582-10-05 to 1582-10-14"))
-    })?;
-    Ok(Arc::new(FixedSizeBinaryArray::new(int96::BYTES as i32, values.into_flattened().into(), times.nulls().cloned())))
+fn encode_times(times: &ArrayRef) -> ArrayRef {
+    let values = Vec::from_iter(times.as_primitive::<Decimal128Type>().values().iter().copied().map(int96::encode));
+    Arc::new(FixedSizeBinaryArray::new(int96::BYTES as i32, values.into_flattened().into(), times.nulls().cloned()))
 }
 
 /// Building a dictionary only to give it up costs more than writing the values.

@@ -30,7 +30,6 @@ const NOT_TEXT: [(&[u8], &str); 11] = [
 
 pub struct LineReader {
     source: Source,
-    /// Starts with the current block.
     text: Vec<u8>,
     /// Where `text` starts in the file's whole text.
     text_offset: u64,
@@ -97,11 +96,10 @@ impl LineReader {
 
     /// Moves to the next block of at most `limit` lines. The last `footer` lines never come. False at the end.
     pub async fn advance(&mut self, limit: usize, footer: usize) -> Result<bool> {
-        self.text.drain(..self.next_start);
-        self.text_offset += std::mem::take(&mut self.next_start) as u64;
         self.lines.clear();
-        let mut searched = 0;
+        let mut searched = self.next_start;
         while !self.find_lines(searched, limit + footer, footer) && !self.is_exhausted {
+            self.drop_earlier_blocks();
             if self.text.len() - self.next_start > MAX_LINE_BYTES {
                 let (name, offset) = (self.source.name(), self.next_line_offset());
                 return Err(Error::Limit(format!("the line at byte {offset} of {name} is longer than 256 MiB")));
@@ -115,20 +113,34 @@ impl LineReader {
         self.lines.truncate(kept);
         if self.text_offset == 0
             && self.text.starts_with(BYTE_ORDER_MARK)
-            && let Some(first) = self.lines.first_mut()
+            && let Some(first @ Range { start: 0, .. }) = self.lines.first_mut()
         {
             first.start += BYTE_ORDER_MARK.len();
         }
         Ok(kept > 0)
     }
 
+    fn block_start(&self) -> usize {
+        self.lines.first().map_or(self.next_start, |line| line.start)
+    }
+
+    fn drop_earlier_blocks(&mut self) {
+        let dropped = self.block_start();
+        if dropped > 0 {
+            self.text.drain(..dropped);
+            self.lines.iter_mut().for_each(|line| *line = line.start - dropped..line.end - dropped);
+            self.next_start -= dropped;
+            self.text_offset += dropped as u64;
+        }
+    }
+
     /// Adds the lines that end from `searched` on. True if the block is complete.
     fn find_lines(&mut self, searched: usize, most: usize, footer: usize) -> bool {
+        let enough = self.block_start() + TARGET_BATCH_BYTES;
         let (text, lines) = (&self.text[..], &mut self.lines);
         let end = usize::try_from(self.end_offset.saturating_sub(self.text_offset)).unwrap_or(usize::MAX);
-        let is_complete = |count: usize, start: usize| {
-            count == most || start >= end || (start > TARGET_BATCH_BYTES && count > footer)
-        };
+        let is_complete =
+            |count: usize, start: usize| count == most || start >= end || (start > enough && count > footer);
         let mut start = self.next_start;
         for at in memchr::memchr2_iter(b'\n', b'\r', &text[searched..]).map(|at| at + searched) {
             if at < start {

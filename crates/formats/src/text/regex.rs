@@ -1,8 +1,8 @@
 //! `RegexSerDe`: each column is a group of a pattern that matches the whole line.
 
 use arrow::array::{ArrayRef, BinaryBuilder};
-use fancy_regex::Regex;
 use serde::{Deserialize, Serialize};
+use skep_functions::JavaRegex;
 use skep_model::{Error, Excerpt, Result};
 use skep_types::{Field, TextOptions, string};
 
@@ -24,13 +24,13 @@ impl Pattern {
         Ok(Self { regex, ignores_case: settings.is_on(&["input.regex.case.insensitive"]) })
     }
 
-    pub fn compile(&self, columns: &[Field]) -> Result<Regex> {
+    pub fn compile(&self, columns: &[Field]) -> Result<JavaRegex> {
         if let Some(Field { name, ty }) = columns.iter().find(|column| !column.ty.is_primitive()) {
             return Err(Error::Invalid(format!("RegexSerDe cannot read the column {name}, since it is {ty}")));
         }
         let whole = format!(r"(?s{})\A(?:{})\z", if self.ignores_case { "i" } else { "" }, self.regex);
-        let regex = Regex::new(&whole).map_err(|cause| Error::Invalid(format!("input.regex is not valid: {cause}")))?;
-        let (groups, columns) = (regex.captures_len() - 1, columns.len());
+        let regex = JavaRegex::compile(&whole)?;
+        let (groups, columns) = (regex.group_count() - 1, columns.len());
         if groups != columns {
             return Err(Error::Invalid(format!(
                 "input.regex has {groups} groups, but the table has {columns} columns"
@@ -47,7 +47,7 @@ impl Pattern {
 }
 
 struct RegexParser {
-    regex: Regex,
+    regex: JavaRegex,
     /// The wanted ones, with the numbers of their groups.
     columns: Vec<(usize, Field)>,
 }
@@ -55,19 +55,16 @@ struct RegexParser {
 impl Parser for RegexParser {
     fn parse(&self, block: &Block<'_>) -> Result<Vec<ArrayRef>> {
         let mut builders = Vec::from_iter(self.columns.iter().map(|_| BinaryBuilder::new()));
-        for (row, line) in block.iter().enumerate().filter(|_| !self.columns.is_empty()) {
+        let mut regex = self.regex.clone();
+        for (row, line) in block.iter().enumerate() {
             let text = string::from_bytes(line);
-            let groups = self.regex.captures(&*text);
-            let groups =
-                groups.map_err(|cause| Error::Limit(format!("{}: input.regex gave up: {cause}", block.line(row))))?;
-            if groups.is_none() {
+            if regex.capture(&text, 0)?.is_none() {
                 block
                     .bad_values
                     .report(|| format!("{}: {} does not match input.regex", block.line(row), Excerpt(line)))?;
             }
             for ((group, _), builder) in self.columns.iter().zip(&mut builders) {
-                let found = groups.as_ref().and_then(|groups| groups.get(*group));
-                builder.append_option(found.map(|found| string::to_bytes(found.as_str())));
+                builder.append_option(regex.group(*group).map(|found| string::to_bytes(&text[found])));
             }
         }
         let parse = |((_, column), builder): (&(usize, Field), &mut BinaryBuilder)| {

@@ -131,12 +131,10 @@ async fn what_does_not_fit_is_an_error() {
 }
 
 #[tokio::test]
-async fn times_that_would_read_back_as_others_are_refused() {
-    for (storage, time) in [(Orc, "1969-12-31 23:59:59.5"), (Parquet, "1582-10-10 00:00:00")] {
-        let table = Table::new(storage, columns(&[("at", Timestamp)]), &[]);
-        let error = table.write(&rows(&table.scan.columns, time).await).await.unwrap_err().to_string();
-        assert!(error.starts_with("column at: ") && error.contains(&time[..7]), "{error}");
-    }
+async fn orc_refuses_the_second_that_would_read_back_as_another() {
+    let table = Table::new(Orc, columns(&[("at", Timestamp)]), &[]);
+    let error = table.write(&rows(&table.scan.columns, "1969-12-31 23:59:59.5").await).await.unwrap_err();
+    assert!(error.to_string().starts_with("column at: ORC cannot hold a time from 1969"), "{error}");
 }
 
 #[tokio::test]

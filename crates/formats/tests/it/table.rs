@@ -39,7 +39,8 @@ impl Table {
             },
             split_bytes: u64::MAX,
             memory_budget: 64 << 20,
-            dir: TempDir::new().unwrap(),
+            // Hive passes over a directory whose name starts with a dot.
+            dir: TempDir::with_prefix("table").unwrap(),
         }
     }
 
@@ -89,7 +90,8 @@ impl Table {
     /// Writes the only file of a new directory.
     pub async fn write(&self, batches: &[RecordBatch]) -> Result<PathBuf> {
         let FileScan { format, columns, .. } = &self.scan;
-        let path = TempDir::new_in(&self.dir).unwrap().keep().join(format!("000000_0{}", format.extension()));
+        let path =
+            TempDir::with_prefix_in("file", &self.dir).unwrap().keep().join(format!("000000_0{}", format.extension()));
         let file = self.context.file_systems.create(&local_url(&path)?).await?;
         let mut writer = BatchWriter::new(format, columns, file, self.memory_budget)?;
         for batch in batches {

@@ -8,8 +8,9 @@ use skep_model::{Error, Excerpt, Result};
 
 use super::translate::{Translation, translate};
 
+/// A regular expression in Java's dialect.
 #[derive(Clone)]
-pub(crate) struct JavaRegex {
+pub struct JavaRegex {
     source: Arc<str>,
     engine: Engine,
     /// For text that ends with a line end, if the pattern has a `$`. Seldom needed, so compiled late.

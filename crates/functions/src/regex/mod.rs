@@ -6,7 +6,8 @@ mod translate;
 use skep_model::{Error, Excerpt, Result};
 use skep_types::HiveType;
 
-use self::matcher::{JavaRegex, resume_after};
+pub use self::matcher::JavaRegex;
+use self::matcher::resume_after;
 use crate::Bound;
 use crate::build::{ByteColumn, Offsets, check_size, map_array};
 use crate::call::{BOOLEAN, Call, Functions, INT, STRING};

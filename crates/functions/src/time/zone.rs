@@ -15,7 +15,7 @@ const SHORT_NAMES: &str = "ACT=Australia/Darwin AET=Australia/Sydney AGT=America
     SST=Pacific/Guadalcanal VST=Asia/Ho_Chi_Minh EST=-05:00 MST=-07:00 HST=-10:00 Z=UTC";
 
 #[derive(Clone, Copy)]
-pub(crate) enum Zone {
+pub enum Zone {
     /// Seconds east of Greenwich.
     Fixed(i32),
     Named(Tz),

@@ -1,13 +1,14 @@
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use skep_formats::Storage::{self, Delimited, Json, Orc, Parquet};
-use skep_testkit::data;
+use skep_testkit::{Bed, data, stdout};
 use skep_types::HiveType::{self, BigInt, Boolean, Double, Int, Timestamp};
 use tempfile::TempDir;
 
 use super::Script;
 use crate::sample::{self, assert_same_lines};
-use crate::table::{Table, columns, row_count};
+use crate::table::{Table, columns, row_count, rows};
 
 fn data_file(dir: &Path) -> PathBuf {
     let mut files = dir.read_dir().unwrap().map(|entry| entry.unwrap().path());
@@ -17,7 +18,8 @@ fn data_file(dir: &Path) -> PathBuf {
 #[tokio::test]
 #[ignore = "needs the testbed"]
 async fn we_read_what_hive_writes() {
-    let (batches, mut script, dir) = (sample::rows(20_300).await, Script::new(), TempDir::new().unwrap());
+    let (batches, mut script, dir) =
+        (sample::rows(20_300).await, Script::new(), TempDir::with_prefix("tables").unwrap());
     let source = Table::new(Delimited, sample::columns(), &[]);
     script.table("source", &source.scan.columns, Delimited, source.write(&batches).await.unwrap().parent().unwrap());
     // Hive 3 cannot write an empty collection to Parquet, nor BINARY to JSON.
@@ -31,7 +33,8 @@ async fn we_read_what_hive_writes() {
     }
     script.run("ALTER TABLE b SET TBLPROPERTIES ('orc.write.format'='0.11', 'orc.compress'='LZO')");
     script.run("SET hive.exec.compress.output=true");
-    script.run("SET hive.stats.autogather=false");
+    // Its vectorized reader of text takes an empty array for one of a single element.
+    script.run("SET hive.vectorized.execution.enabled=false");
     script.run("SET mapreduce.output.fileoutputformat.compress.codec=org.apache.hadoop.io.compress.BZip2Codec");
     script.run(&insert);
     script.check();
@@ -97,4 +100,27 @@ async fn public_files_that_hive_cannot_judge() {
     assert!(
         Table::new(Orc, columns(&[("a", Int)]), &[]).error_in(&data("orc/acid5k.orc")).await.contains("transactional")
     );
+}
+
+#[tokio::test]
+#[ignore = "needs the testbed"]
+async fn times_from_hive_in_another_zone_are_those_that_it_was_given() {
+    let times = ["1960-07-01 00:00:00.5", "2020-01-15 23:30:00", "2020-07-15 23:30:00.000000001"];
+    let (dir, mut script) = (TempDir::with_prefix("tables").unwrap(), Script::new());
+    let column = columns(&[("at", Timestamp)]);
+    let source = Table::new(Orc, column.clone(), &[]);
+    let path = source.write(&rows(&column, times.join("\n")).await).await.unwrap();
+    script.table("source", &column, Orc, path.parent().unwrap());
+    for storage in [Orc, Parquet] {
+        script.table(&format!("t_{}", storage.name()), &column, storage, &dir.path().join(storage.name()));
+    }
+    script.run("FROM source INSERT INTO t_orc SELECT * INSERT INTO t_parquet SELECT *");
+    let mut hive = Bed::shared().command("hive");
+    let lock = File::create(Bed::shared().dir().join("hive.lock")).unwrap();
+    lock.lock().unwrap();
+    stdout(hive.env("TZ", "America/Los_Angeles").args(["-S", "-e", &script.text]));
+    for storage in [Orc, Parquet] {
+        let read = Table::new(storage, column.clone(), &[]).rows_in(&data_file(&dir.path().join(storage.name()))).await;
+        assert_same_lines(&read, &times.join("\n"), storage.name());
+    }
 }
