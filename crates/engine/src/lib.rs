@@ -20,3 +20,4 @@ mod statements;
 pub use rows::Rows;
 pub use session::Session;
 pub use settings::known::{SETTINGS, Setting};
+pub use skep_planner::STACK_BYTES;

@@ -13,13 +13,11 @@ use std::process::ExitCode;
 
 use args::{Cli, Command, SqlArgs};
 use runner::{Runner, Stop};
+use skep_engine::STACK_BYTES;
 use skep_model::IoContext;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// Planning and evaluation recurse as deep as a statement nests. Untouched stack costs nothing.
-const STACK_BYTES: usize = 64 << 20;
 
 fn main() -> ExitCode {
     let cli = Cli::from_environment();

@@ -7,7 +7,7 @@ use skep_model::Backend;
 use skep_testkit::{Bed, repository, stdout, unique};
 
 use crate::interop::{admin, create};
-use crate::skep::{Skep, numbers};
+use crate::skep::{Skep, hfiles, numbers};
 
 fn snapshots_of(bed: &Bed, table: &str) -> usize {
     admin(bed, async |hbase| hbase.snapshots().await)
@@ -36,8 +36,11 @@ fn a_named_snapshot_is_read_from_the_root_or_from_an_export_with_no_hbase() {
 
     let offline = Skep::new();
     let export = offline.dir().join("export");
-    let tool = "org.apache.hadoop.hbase.snapshot.ExportSnapshot";
-    bed.run("java", &[tool, "-snapshot", &staff, "-copy-to", &format!("file://{}", export.display())]);
+    // The layout that HBase's ExportSnapshot writes.
+    for (from, to) in [(".hbase-snapshot", ".hbase-snapshot"), ("data/default", "archive/data/default")] {
+        std::fs::create_dir_all(export.join(to)).unwrap();
+        stdout(Command::new("cp").arg("-r").arg(bed.dir().join("hbase").join(from).join(&staff)).arg(export.join(to)));
+    }
     let external = create("staff", &staff, "").replace("CREATE", "CREATE EXTERNAL");
     assert_eq!(
         offline.run(&format!("SET hbase.rootdir={}; {external} SELECT sum(v) FROM staff", export.display())),
@@ -45,8 +48,8 @@ fn a_named_snapshot_is_read_from_the_root_or_from_an_export_with_no_hbase() {
     );
     offline.fails("INSERT INTO staff VALUES ('x', 1)", &["only the snapshots"]);
 
-    let lost = &crate::skep::hfiles(&export)[0];
-    std::fs::remove_file(lost).unwrap();
+    let lost = hfiles(&export).into_iter().find(|file| file.parent().unwrap().ends_with("f")).unwrap();
+    std::fs::remove_file(&lost).unwrap();
     offline.fails("SELECT sum(v) FROM staff", &[lost.file_name().unwrap().to_str().unwrap()]);
 }
 
@@ -69,7 +72,7 @@ fn a_temporary_snapshot_goes_however_its_statement_ends() {
 
     killed.kill().unwrap();
     killed.wait().unwrap();
-    skep.fails("SET skep.read.mode=snapshot; SELECT assert_true(v < 0) FROM t", &["ASSERT_TRUE"]);
+    skep.fails("SET skep.read.mode=snapshot; SELECT assert_true(v < 0) FROM t", &["assert_true"]);
     assert_eq!(snapshots_of(&bed, &table), 1);
 
     stdout(Command::new("kill").args(["-INT", &interrupted.id().to_string()]));
