@@ -1,6 +1,7 @@
 //! Writing a snapshot as HBase's `ExportSnapshot` leaves it: a manifest, and every file in the archive.
 
 use std::collections::BTreeSet;
+use std::iter::successors;
 
 use prost::Message;
 use skep_fs::{Url, UrlExt};
@@ -50,13 +51,14 @@ impl Root {
                 let location =
                     Location { table: schema.name.clone(), region: name.clone(), file: file.url.file_name() };
                 let target = place(&self.url, ARCHIVE, &file.family, &location)?;
-                let dirs =
-                    std::iter::successors(target.parent(), Url::parent).take_while(|dir| dir.is_within(&self.url));
-                if !self.files.exists(&target).await? {
-                    self.files.mkdirs(&target.parent().unwrap_or(target.clone()), DIRECTORY_MODE).await?;
+                let dirs: Vec<_> = successors(target.parent(), Url::parent).collect();
+                // One of another size is a copy that was cut short.
+                if self.files.try_stat(&target).await?.is_none_or(|present| present.size != file.size) {
+                    self.files.delete(&target).await?;
+                    self.files.mkdirs(&dirs[0], DIRECTORY_MODE).await?;
                     self.files.link_or_copy(&file.url, &target).await?;
-                    changed_dirs.extend(dirs);
                 }
+                changed_dirs.extend(dirs.into_iter().filter(|dir| dir.is_within(&self.url)));
             }
         }
         for dir in &changed_dirs {

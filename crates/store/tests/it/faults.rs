@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use skep_fs::{FaultyDisk, FileSystems};
+use skep_fs::{FaultyDisk, FileSystems, Operation};
 use skep_model::*;
 use skep_snapshot::{ReadOptions, Root};
 use skep_store::Store;
@@ -95,6 +95,19 @@ async fn the_deletion_of_a_snapshot() {
 #[tokio::test]
 async fn the_deletion_of_a_table() {
     survives(async |store| store.delete_table(&name("doomed")).await).await;
+}
+
+#[tokio::test]
+async fn nothing_is_committed_before_its_files_and_their_directory_are_synced() {
+    let dir = TempDir::new().unwrap();
+    create(&open(dir.path())).await;
+    bulk_load(&open(dir.path()), "t", &[put("a", "f", "old")]).await.unwrap();
+    for (sync, of) in [(Operation::Finish, "_SeqId_"), (Operation::SyncDir, "/tables/")] {
+        let disk = FaultyDisk::new(move |_, operation, url| operation == sync && url.path().contains(of));
+        let store = Store::with_options(FileSystems::default().with_faults(disk), dir.path(), options()).unwrap();
+        assert!(mutate(&store, "t", &[put("a", "f", "new".repeat(1000))]).await.is_err());
+        assert_eq!((contents(&store, "t").await["a/f:q"].as_str(), data_files(dir.path())), ("old", 1));
+    }
 }
 
 #[tokio::test]

@@ -15,8 +15,10 @@ use crate::support::*;
 
 const TASK: &str = "SKEP_TEST_STORE_TASK";
 
-fn start(test: &str, dir: &Path, number: u64) -> Child {
-    let mut command = Command::new(std::env::current_exe().unwrap());
+/// `limits` are shell commands to run first.
+fn start(test: &str, dir: &Path, number: u64, limits: &str) -> Child {
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!("{limits}\nexec \"$@\""), "sh"]).arg(std::env::current_exe().unwrap());
     command.args(["--exact", &format!("processes::{test}"), "--nocapture", "--include-ignored"]);
     command.env(TASK, format!("{number} {}", dir.display())).stdout(Stdio::piped()).spawn().unwrap()
 }
@@ -59,7 +61,7 @@ async fn kill_writers(test: &str, kills: usize) {
     create(&open(dir.path())).await;
     let (mut expected, mut next) = (Contents::new(), 0);
     for kill in 0..kills {
-        let mut child = start(test, dir.path(), next);
+        let mut child = start(test, dir.path(), next, "ulimit -n 64");
         let lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(|line| line.ok());
         let mut acknowledged = lines.filter_map(|line| line.strip_prefix("acknowledged ")?.parse::<u64>().ok());
         let first = acknowledged.next().expect("the store takes writes after a kill");
@@ -112,9 +114,30 @@ async fn several_processes_share_a_fresh_store() {
     let dir = TempDir::new().unwrap();
     let dir = dir.path().join("new/store");
     let children: Vec<_> =
-        (0..PROCESSES).map(|own| start("several_processes_share_a_fresh_store", &dir, own)).collect();
+        (0..PROCESSES).map(|own| start("several_processes_share_a_fresh_store", &dir, own, "")).collect();
     for child in children {
         assert!(child.wait_with_output().unwrap().status.success());
     }
     assert_eq!(contents(&open(&dir), "t").await.len() as u64, PROCESSES * STATEMENTS + 2);
+}
+
+#[tokio::test]
+async fn a_database_that_cannot_grow_fails_the_statement_and_keeps_the_rest() {
+    if let Some((store, _)) = task() {
+        let store = open_with(&store.root().await.unwrap().to_file_path().unwrap(), Options::default());
+        for count in 0..200 {
+            if let Err(error) = mutate(&store, "t", &[put(count, "f", "x".repeat(1000))]).await {
+                assert!(error.to_string().contains("store.db"), "{error}");
+                return assert_eq!(contents(&store, "t").await.len(), count);
+            }
+        }
+        panic!("the limit was never reached");
+    }
+    let dir = TempDir::new().unwrap();
+    create(&open(dir.path())).await;
+    let test = "a_database_that_cannot_grow_fails_the_statement_and_keeps_the_rest";
+    assert!(start(test, dir.path(), 0, "trap '' XFSZ; ulimit -f 100").wait_with_output().unwrap().status.success());
+    let before = contents(&open(dir.path()), "t").await.len();
+    mutate(&open(dir.path()), "t", &[put("more", "f", 1)]).await.unwrap();
+    assert!(before > 0 && contents(&open(dir.path()), "t").await.len() == before + 1);
 }

@@ -53,8 +53,7 @@ async fn bad_requests_change_nothing() {
     assert!(message(store.create_namespace("DEFAULT").await).contains("only in case"));
     assert!(message(store.create_table(&schema("u"), &["b".into(), "a".into()]).await).contains("ascending"));
     let family = |name: &str| FamilySchema { name: name.into(), ..FamilySchema::new("f").unwrap() };
-    for bad in [family("F"), family("../x"), family("h").with("COMPRESSION", "RAR"), family("h").with("VERSIONS", 0)]
-    {
+    for bad in [family("F"), family("../x"), family("h").with("COMPRESSION", "RAR"), family("h").with("VERSIONS", 0)] {
         assert!(store.create_table(&TableSchema::new(name("u"), vec![family("f"), bad]), &[]).await.is_err());
     }
     for snapshot in ["../x", "/x", ".tmp"] {
