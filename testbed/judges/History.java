@@ -70,6 +70,7 @@ public class History {
     change(table);
 
     // From here on the files stay as they are, so that a scan sees what the snapshot before it holds.
+    while (!String.valueOf(admin.getCompactionState(table)).equals("NONE")) Thread.sleep(200);
     schema.setCompactionEnabled(false);
     admin.disableTable(table);
     admin.modifyTable(table, schema);
