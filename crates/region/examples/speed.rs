@@ -52,11 +52,17 @@ struct Lines {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [input, output, names @ ..] = &arguments[..] else { return Err("give an input and an output directory".into()) };
+    let [input, output, names @ ..] = &arguments[..] else {
+        return Err("give an input and an output directory".into());
+    };
     let (lines, files) = (read_lines(input)?, FileSystems::new(Config::default()));
-    println!("{:14}{:>8}{:>8}{:>8}{:>12}{:>12}{:>12}", "shape", "MB", "write", "check", "one column", "all", "20,000 keys");
+    println!(
+        "{:14}{:>8}{:>8}{:>8}{:>12}{:>12}{:>12}",
+        "shape", "MB", "write", "check", "one column", "all", "20,000 keys"
+    );
     for shape in SHAPES.iter().filter(|shape| names.is_empty() || names.iter().any(|name| name == shape.name)) {
-        let family = FamilySchema::new("f")?.with("COMPRESSION", shape.codec).with("DATA_BLOCK_ENCODING", shape.encoding);
+        let family =
+            FamilySchema::new("f")?.with("COMPRESSION", shape.codec).with("DATA_BLOCK_ENCODING", shape.encoding);
         let qualifiers: Vec<_> = match shape.columns {
             2 => vec!["bytes".into(), "views".into()],
             columns => (0..columns).map(|column| format!("c{column:03}")).collect(),
@@ -89,11 +95,15 @@ async fn main() -> Result<()> {
         let rows = lines.lines.iter().step_by(shape.columns / 2);
         let keys = rows.clone().step_by((rows.len() / 20_000).max(1));
         let keys = keys.map(|(key, _)| KeyRange::point(&lines.keys[key.clone()])).collect::<KeyRanges>();
-        let (one_column, _) = timed(3, async || sum(&source, &one, &KeyRanges::all(), Some(&qualifiers[1])).await).await?;
+        let (one_column, _) =
+            timed(3, async || sum(&source, &one, &KeyRanges::all(), Some(&qualifiers[1])).await).await?;
         let (every_column, total) = timed(3, async || sum(&source, &all, &KeyRanges::all(), None).await).await?;
         let (points, _) = timed(1, async || sum(&source, &all, &keys, None).await).await?;
         assert_eq!(total, lines.lines.iter().flat_map(|(_, values)| values.map(u64::from_be_bytes)).sum::<u64>());
-        println!("{:14}{megabytes:8}{write:8.2}{checking:8.2}{one_column:12.2}{every_column:12.2}{points:12.2}", shape.name);
+        println!(
+            "{:14}{megabytes:8}{write:8.2}{checking:8.2}{one_column:12.2}{every_column:12.2}{points:12.2}",
+            shape.name
+        );
     }
     Ok(())
 }
@@ -137,7 +147,13 @@ fn read_lines(dir: &str) -> Result<Lines> {
     Ok(Lines { keys: sorted, lines })
 }
 
-fn write_files(lines: &Lines, shape: &Shape, family: &FamilySchema, qualifiers: &[String], dir: &Path) -> Result<Vec<PathBuf>> {
+fn write_files(
+    lines: &Lines,
+    shape: &Shape,
+    family: &FamilySchema,
+    qualifiers: &[String],
+    dir: &Path,
+) -> Result<Vec<PathBuf>> {
     let config = [("hbase.io.compress.zstd.codec", "org.apache.hadoop.hbase.io.compress.zstd.ZstdCodec")];
     let options = WriteOptions::new(family, &config.into_iter().collect())?;
     std::fs::create_dir_all(dir)?;
@@ -146,7 +162,8 @@ fn write_files(lines: &Lines, shape: &Shape, family: &FamilySchema, qualifiers: 
         let (mut builder, mut assembler) = (SegmentBuilder::new(&options)?, Assembler::new(&options)?);
         let mut file = std::fs::File::create(path)?;
         // Rows fall into the files at random, which is the worst case for a merge.
-        let file_of = |row: u64| (row.wrapping_mul(row).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as usize % shape.files;
+        let file_of =
+            |row: u64| (row.wrapping_mul(row).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as usize % shape.files;
         for (_, row) in (0..).zip(lines.lines.chunks(shape.columns / 2)).filter(|(row, _)| file_of(*row) == index) {
             builder.begin_row(&lines.keys[row[0].0.clone()])?;
             for (value, qualifier) in row.iter().flat_map(|(_, values)| values).zip(qualifiers) {

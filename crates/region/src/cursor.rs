@@ -121,4 +121,3 @@ impl Cursor {
         (key.qualifier, Reverse((key.timestamp, key.kind, sequence_id, self.standing.rank)))
     }
 }
-

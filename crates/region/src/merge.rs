@@ -120,8 +120,7 @@ impl Merge {
     fn sink_leader(&mut self) {
         let leader = self.order[0];
         let cursor = &self.cursors[leader];
-        let place =
-            bisect(1..self.order.len(), |other| self.cursors[self.order[other]].cmp(cursor).is_lt()) - 1;
+        let place = bisect(1..self.order.len(), |other| self.cursors[self.order[other]].cmp(cursor).is_lt()) - 1;
         self.order.copy_within(1..=place, 0);
         self.order[place] = leader;
     }

@@ -1,0 +1,5 @@
+mod damage;
+mod interop;
+mod reading;
+mod samples;
+mod writing;
