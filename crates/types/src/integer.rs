@@ -71,6 +71,7 @@ fn parse_with_fraction(text: &[u8]) -> Option<(i64, &[u8])> {
     let (negative, unsigned) = split_sign(text);
     let (whole, fraction) = match split_digits(unsigned) {
         (whole @ [_, ..], []) => (whole, &[][..]),
+        ([], b".") => return None,
         (whole, [b'.', fraction @ ..]) if fraction.iter().all(u8::is_ascii_digit) => (whole, fraction),
         _ => return None,
     };
@@ -95,6 +96,7 @@ mod tests {
             (" 1", None, None),
             ("1e3", None, None),
             ("-", None, None),
+            ("-.", None, None),
             ("", None, None),
         ] {
             assert_eq!((parse(text.as_bytes()), parse_truncating(text.as_bytes())), (exact, cut), "{text}");

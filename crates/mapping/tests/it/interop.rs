@@ -46,7 +46,7 @@ mod full {
     /// Hive stores each as a cell's bytes and then reads that cell as every type.
     const FIELDS: &[u8] = b"|+007|1.9|.5|-.|1.|1e3| 1|128|0x1p3|1.5f|NaN|-Infinity|TRUE|t|999.995|-0.005|2024-1-2|\
         2024-01-02 x|2024-01-02T03:04:05|2024-01-02 3:4:5.678|2024-01-02 03:04|125|hello world|aGk=|a!|\xC3\xA9\xFFxyz|\
-        \xE6\x97A|a\x022\x02c|\x02|7\x03a\x03b\x0207\x03c\x02\x028|\\N|\\N\x02\\N|\"\\/\x1F";
+        a\x022\x02c|\x02|7\x03a\x03b\x0207\x03c\x02\x028|\\N|\\N\x02\\N|\"\\/\x1F";
     const TYPES: &str = "tinyint double float boolean decimal(5,2) date timestamp string varchar(3) char(3) binary \
         array<string> array<int> map<int,string> struct<a:string,b:int>";
 

@@ -197,9 +197,13 @@ impl<'a> Decoder<'a> {
                 out.extend_from_slice(bytes);
             } else if !binary::parse_base64(bytes, out) {
                 self.misfits.push(Misfit { index, bytes, ty });
-                match binary::resembles_base64(bytes) {
-                    true => binary::parse_base64_leniently(bytes, out),
-                    false => out.extend_from_slice(bytes),
+                let start = out.len();
+                if binary::resembles_base64(bytes) {
+                    binary::parse_base64_leniently(bytes, out);
+                }
+                // Hive keeps the field itself whenever decoding gives nothing.
+                if out.len() == start {
+                    out.extend_from_slice(bytes);
                 }
             }
         };

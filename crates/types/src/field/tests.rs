@@ -56,7 +56,7 @@ fn text_is_read_as_hive_reads_it_and_misfits_are_counted() {
         (Date, &[b"2024-1-2 x", b"2024-02-30"], "2024-01-02 NULL", 1),
         (Text, &[b"\\N", b"a\xFF", "\u{10FFFF}".as_bytes()], "NULL a\u{FFFD} \u{10FFFF}", 0),
         (Char(2), &["é日x".as_bytes(), b"a"], "é日 a ", 0),
-        (Binary, &[b"aGk", b"a!", b"a G k"], "hi a! hi", 2),
+        (Binary, &[b"aGk", b"a!", b"a G k", b"t"], "hi a! hi t", 3),
         (HiveType::array(Int), &[b"", b"1,,x,\\N", b"\\N"], "[] [1,null,null,null] NULL", 1),
         (HiveType::map(Int, Text), &[b"7=a=b,07=c,8,=d,9="], r#"{7:"a=b",8:null,9:""}"#, 0),
         (pair(), &[b"x", b"x,1,2"], r#"{"a":"x","b":null} {"a":"x","b":1}"#, 0),
