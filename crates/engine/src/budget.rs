@@ -41,7 +41,7 @@ impl Budget {
 
     /// For the open files of an export. Larger stripes and row groups would gain little.
     pub fn export_bytes(&self) -> u64 {
-        (self.memory * 3 / 8).min(self.cores as u64 * 48 * MIB)
+        (self.memory / 4).min(self.cores as u64 * 24 * MIB)
     }
 
     pub fn max_row_bytes(&self) -> u64 {

@@ -7,6 +7,7 @@ use skep_load::Sorted;
 use skep_model::{Backend, Error, Result, TableSchema};
 use uuid::Uuid;
 
+use super::place::ROOT_DIR;
 use super::shape::{self, FROM_SNAPSHOT};
 use super::{Place, snapshots};
 use crate::catalog::{Binding, HBase, Storage, Table};
@@ -26,12 +27,18 @@ pub(crate) async fn create_or_adopt(
     rows: Option<&Sorted>,
 ) -> Result<HBase> {
     let families = super::mapping(context, table)?.families();
-    let place = Place::of(context, table, &hbase)?;
-    hbase.binding = place.binding(context).await?;
-    if let (Place::Snapshots(root), None) = (&place, rows) {
-        snapshots::check_exported(context, root, &hbase.table, &families).await?;
-        return Ok(hbase);
+    let mut place = Place::of(context, table, &hbase)?;
+    if let Place::Snapshots(root) = &place {
+        match snapshots::check_exported(context, root, &hbase.table, &families).await {
+            Ok(()) if rows.is_none() => return Ok(HBase { binding: place.binding(context).await?, ..hbase }),
+            // A script that has SET the root to read an export may still make tables of its own.
+            _ if !table.external && context.session.settings.is_explicit(ROOT_DIR, &Default::default()) => {
+                place = Place::Embedded
+            }
+            checked => checked?,
+        }
     }
+    hbase.binding = place.binding(context).await?;
     let backend = place.backend(context)?;
     let name = &hbase.table;
     let properties = table.all_properties();

@@ -13,9 +13,6 @@ const FAMILY: &str = "skep.family.";
 
 const MAX_REGIONS: u64 = 10_000;
 
-/// Of uncompressed cells. It leaves a region room to grow before HBase splits it.
-const NEW_REGION_BYTES: u64 = 4 << 30;
-
 enum Values {
     OneOf(&'static [&'static str]),
     AtLeast(i32),
@@ -60,9 +57,7 @@ pub(super) fn new_table(
     let splits = match (properties.get(SPLITS), regions, rows) {
         (Some(_), Some(_), _) => return Err(Error::Invalid(format!("give {SPLITS} or {REGIONS}, not both"))),
         (Some(keys), None, _) => listed_splits(keys)?,
-        (None, regions, Some(rows)) => rows.split_keys(
-            regions.unwrap_or(rows.cell_bytes().div_ceil(NEW_REGION_BYTES).clamp(1, MAX_REGIONS)) as usize,
-        )?,
+        (None, regions, Some(rows)) => rows.presplit(regions.unwrap_or(1) as usize)?,
         (None, regions, None) => hex_splits(regions.unwrap_or(1)),
     };
     Ok((schema, splits))

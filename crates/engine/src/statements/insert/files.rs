@@ -57,6 +57,9 @@ impl Transactions {
     /// Locks the target's directory, and returns the number of its transaction.
     pub async fn open(&mut self, context: &StatementContext, target: &FileTarget) -> Result<usize> {
         let location = target.files.location.clone();
+        if target.overwrite && target.table.is_some() && target.files.partition_columns.is_empty() {
+            context.warehouse()?.check_overwrite(&files::table_dir(&target.files), &location).await?;
+        }
         if let Some(number) = self.0.iter().position(|open| open.location == location) {
             return Ok(number);
         }

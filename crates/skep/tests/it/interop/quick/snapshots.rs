@@ -46,6 +46,11 @@ fn a_named_snapshot_is_read_from_the_root_or_from_an_export_with_no_hbase() {
         offline.run(&format!("SET hbase.rootdir={}; {external} SELECT sum(v) FROM staff", export.display())),
         "3\n"
     );
+    let copy = create("copy", "copy", "").replace(';', " AS SELECT * FROM staff; SELECT count(*) FROM copy");
+    assert_eq!(
+        offline.run(&format!("SET hbase.rootdir={}; {}", export.display(), copy.replace("(k STRING, v INT)", ""))),
+        "2\n"
+    );
     offline.fails("INSERT INTO staff VALUES ('x', 1)", &["only the snapshots"]);
 
     let lost = hfiles(&export).into_iter().find(|file| file.parent().unwrap().ends_with("f")).unwrap();
