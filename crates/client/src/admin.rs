@@ -120,7 +120,7 @@ impl Cluster {
         let loads: Vec<_> = match stream::iter(calls).buffer_unordered(FAN_OUT).try_collect::<Vec<_>>().await {
             Ok(replies) => replies.into_iter().flat_map(|reply| reply.message.loads).collect(),
             // In HBase 1 only the master tells, a few seconds late.
-            Err(failure) if failure.is("UnsupportedOperationException") => {
+            Err(failure) if failure.message.contains("UnsupportedOperationException: GetRegionLoad") => {
                 let (_, status) = self.call_master(&master::CLUSTER_STATUS, &()).await?;
                 status.subject.live_servers.into_iter().flat_map(|server| server.load.regions).collect()
             }
