@@ -50,7 +50,8 @@ impl<'a> Batch<'a> {
     }
 
     pub fn texts(&self, index: usize) -> Texts<'a> {
-        Texts { array: self.values[index].inner().as_string(), mask: self.values[index].mask() }
+        let array = self.values[index].inner().as_string();
+        Texts { array, offsets: array.value_offsets(), data: array.value_data(), mask: self.values[index].mask() }
     }
 
     /// A BINARY, or the bytes that text stands for.
@@ -213,11 +214,13 @@ pub(crate) fn bytes_of(array: &dyn Array) -> BinaryArray {
 #[derive(Clone, Copy)]
 pub(crate) struct Texts<'a> {
     array: &'a StringArray,
+    offsets: &'a [i32],
+    data: &'a [u8],
     mask: usize,
 }
 
 impl<'a> Texts<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, row: usize) -> &'a str {
         self.array.value(row & self.mask)
     }
@@ -227,22 +230,22 @@ impl<'a> Texts<'a> {
         self.array.is_valid(row & self.mask).then(|| self.at(row))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn append(&self, row: usize, out: &mut Vec<u8>) {
-        self.append_bytes(span(self.array.value_offsets(), row & self.mask), out);
+        self.append_bytes(span(self.offsets, row & self.mask), out);
     }
 
     /// Appends a range of the row's bytes.
-    #[inline]
+    #[inline(always)]
     pub fn append_part(&self, row: usize, part: Range<usize>, out: &mut Vec<u8>) {
-        let start = self.array.value_offsets()[row & self.mask] as usize;
+        let start = self.offsets[row & self.mask] as usize;
         self.append_bytes(start + part.start..start + part.end, out);
     }
 
     /// Copying a fixed size and giving back the excess saves a call and its mispredicted branches.
     #[inline(always)]
     fn append_bytes(&self, range: Range<usize>, out: &mut Vec<u8>) {
-        let (rest, end) = (&self.array.value_data()[range.start..], out.len() + range.len());
+        let (rest, end) = (&self.data[range.start..], out.len() + range.len());
         match (rest.first_chunk::<48>(), rest) {
             (Some(chunk), _) if range.len() <= chunk.len() => {
                 out.extend_from_slice(chunk);

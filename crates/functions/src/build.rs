@@ -42,7 +42,7 @@ impl Offsets {
         Ok(OffsetBuffer::from_repeated_length(width, rows))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self, at: usize) -> Result<()> {
         check_size(at).map(|()| self.0.push(at as i32))
     }
@@ -74,22 +74,33 @@ impl ByteColumn {
         self.offsets.0.len() - 1
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self, is_valid: bool) -> Result<()> {
         if !is_valid {
-            self.data.truncate(self.offsets.0[self.len()] as usize);
+            self.mark_null();
         }
-        self.nulls.append(is_valid);
         self.offsets.end(self.data.len())
     }
 
-    #[inline]
+    fn mark_null(&mut self) {
+        self.data.truncate(self.offsets.0[self.len()] as usize);
+        self.catch_up();
+        self.nulls.append_null();
+    }
+
+    /// Valid values are recorded late and in runs, which keeps that work out of the loop.
+    fn catch_up(&mut self) {
+        self.nulls.append_n_non_nulls(self.len() - self.nulls.len());
+    }
+
+    #[inline(always)]
     pub fn push(&mut self, text: Option<&str>) -> Result<()> {
         self.data.extend_from_slice(text.unwrap_or_default().as_bytes());
         self.end(text.is_some())
     }
 
     pub fn finish(mut self, ty: &HiveType) -> Result<ArrayRef> {
+        self.catch_up();
         // Operators that hold batches are charged for capacity.
         if self.data.len() < self.data.capacity() / 2 {
             self.data.shrink_to_fit();

@@ -80,7 +80,9 @@ fn parse(batch: &Batch, fit: Fit) -> Result<ArrayRef> {
         Boolean => batch.test(|row| parse_boolean(text(row), fit)),
         Float => batch.fill(|row| parse_float::<f32>(text(row), fit)),
         Double => batch.fill(|row| parse_float::<f64>(text(row), fit)),
-        Decimal { precision, scale } => batch.fill(|row| decimal::parse(texts.at(row).trim_matches(' ').as_bytes(), precision, scale)),
+        Decimal { precision, scale } => {
+            batch.fill(|row| decimal::parse(texts.at(row).trim_matches(' ').as_bytes(), precision, scale))
+        }
         Date => batch.fill(|row| {
             datetime::parse_date(text(row)).or_else(|| parse_timestamp(texts.at(row), fit).map(datetime::date_of))
         }),

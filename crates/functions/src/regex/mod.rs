@@ -141,7 +141,10 @@ fn str_to_map(call: &Call) -> Result<Bound> {
         let (mut offsets, mut pairs) = (Offsets::new(batch.rows), Vec::new());
         for row in 0..batch.rows {
             if !batch.skips(row) {
-                between.at(row)?.split(texts.at(row), 0, |pair| Ok(pairs.push(pair)))?;
+                between.at(row)?.split(texts.at(row), 0, |pair| {
+                    pairs.push(pair);
+                    Ok(())
+                })?;
             }
             let has_separator = pairs.len() > 1;
             while has_separator && pairs.pop_if(|pair| pair.is_empty()).is_some() {}

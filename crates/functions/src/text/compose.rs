@@ -6,11 +6,11 @@ use skep_types::{HiveType, string};
 
 use super::push_character;
 use super::search::find;
-use crate::Bound;
 use crate::batch::{Batch, Texts};
 use crate::build::{check_size, span};
 use crate::call::{BIGINT, BINARY, Call, DOUBLE, Functions, INT, STRING, Signature};
 use crate::pattern::Pattern;
+use crate::{Bound, Value};
 
 pub(crate) const FUNCTIONS: Functions = &[
     ("concat", concat),
@@ -74,10 +74,17 @@ fn concat_ws(call: &Call) -> Result<Bound> {
 fn join_all(batch: &Batch) -> Result<ArrayRef> {
     let (separator, first) = (batch.texts(0), batch.texts(1));
     let others: Vec<Texts> = (2..batch.values.len()).map(|index| batch.texts(index)).collect();
+    let byte = match (&batch.values[0], separator.at(0).as_bytes()) {
+        (Value::Scalar(_), &[byte]) => Some(byte),
+        _ => None,
+    };
     batch.write(|row, out| {
         first.append(row, out);
         for part in &others {
-            separator.append(row, out);
+            match byte {
+                Some(byte) => out.push(byte),
+                None => separator.append(row, out),
+            }
             part.append(row, out);
         }
     })
