@@ -1,5 +1,6 @@
 mod cases;
 mod command_line;
+mod expressions;
 mod interop;
 mod linked_list;
 mod manual;
