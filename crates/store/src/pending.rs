@@ -47,7 +47,7 @@ pub(crate) fn by_region(entries: &[Bytes], table: &Table) -> Result<Vec<CellBatc
         }
     }
     // Stable, and quick on entries that are each in order.
-    cells.sort_by(|(a, _), (b, _)| a.cmp(b));
+    cells.sort_by_key(|&(key, _)| key);
     cells.dedup_by(|later, kept| {
         let same = later.0 == kept.0;
         if same {

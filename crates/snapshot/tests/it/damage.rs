@@ -18,7 +18,8 @@ async fn a_missing_or_resized_file_is_named() {
 
 #[tokio::test]
 async fn a_manifest_that_does_not_add_up_is_refused() {
-    let cases: [(fn(&mut Sample), &str); 6] = [
+    type Damage = fn(&mut Sample);
+    let cases: [(Damage, &str); 6] = [
         (|sample| drop(sample.regions.pop()), "no region holds the keys ['', 'm')"),
         (|sample| sample.regions[1].info.split = None, "overlaps"),
         (|sample| sample.regions[0].files[0].1 = None, "no split key"),
