@@ -7,6 +7,10 @@ use skep_model::{Config, Scan, TimeRange};
 use skep_snapshot::{ReadOptions, Root};
 use skep_testkit::{Bed, cells, unique};
 
+const CODECS: [&str; 6] = ["NONE", "GZ", "SNAPPY", "LZ4", "LZO", "ZSTD"];
+/// Not any seed will do: some histories send a compaction of HBase 2.6.1 into an endless loop.
+const SEED_FOR_2_6: u64 = 1;
+
 /// HBase's cells, by snapshot and scan.
 struct Answers(BTreeMap<(String, String), Vec<String>>);
 
@@ -55,7 +59,7 @@ mod quick {
     #[ignore = "needs the testbed"]
     async fn every_codec_and_encoding_reads_as_hbase_scans_it() {
         let bed = Bed::shared();
-        let answers = Answers::of_history(&bed, 1, &["NONE", "GZ", "SNAPPY", "LZ4", "LZO", "ZSTD"]);
+        let answers = Answers::of_history(&bed, SEED_FOR_2_6, &CODECS);
         let root = root(bed.config(), &bed.variable("TESTBED_ROOTDIR"));
         answers.check(&root).await;
         assert_eq!(root.cluster_id().await.unwrap().unwrap().len(), 36);
@@ -91,7 +95,7 @@ mod full {
     #[ignore = "needs the testbed"]
     async fn snapshots_on_hdfs_and_s3() {
         let bed = Bed::start(&["--hdfs"]);
-        let answers = Answers::of_history(&bed, 26, &["ZSTD"]);
+        let answers = Answers::of_history(&bed, SEED_FOR_2_6, &CODECS);
         let direct = root(bed.config(), &bed.variable("TESTBED_ROOTDIR"));
         answers.check(&direct).await;
 
