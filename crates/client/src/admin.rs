@@ -46,6 +46,17 @@ impl Cluster {
         self.retrying(&Task::on_table("read the region loads of", table), attempt).await
     }
 
+    /// The mean of the regions' localities, weighted by size. `None` for a table with no files.
+    pub(crate) async fn locality(&self, table: &TableName) -> Result<Option<f64>> {
+        let (mut local, mut all) = (0.0, 0.0);
+        for load in self.region_loads(table).await?.iter().filter(|load| load.store_files > 0) {
+            let bytes = load.store_file_bytes.max(1 << 20) as f64;
+            local += bytes * f64::from(load.locality);
+            all += bytes;
+        }
+        Ok((all > 0.0).then(|| local / all))
+    }
+
     /// The paths of one family's files in the region that holds `key`.
     pub async fn store_files(&self, table: &TableName, key: &[u8], family: &str) -> Result<Vec<String>> {
         let request = |region| StoreFilesRequest { region, families: vec![family.into()] };

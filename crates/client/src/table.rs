@@ -148,6 +148,10 @@ impl Writer for Table {
         Ok(self.cluster.store_files(&self.schema.name, &region.range.start, family).await?.len())
     }
 
+    async fn locality(&self) -> Result<Option<f64>> {
+        self.cluster.locality(&self.schema.name).await
+    }
+
     async fn markers(&self, row: &[u8], family: &str) -> Result<CellBatch> {
         self.cluster.markers(&self.schema.name, row, family).await
     }

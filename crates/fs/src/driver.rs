@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use skep_model::Result;
+use skep_model::{Config, Result};
 use url::Url;
 
 use crate::{RandomRead, UrlExt};
@@ -38,6 +38,11 @@ pub(crate) trait Driver: Send + Sync {
     async fn rename(&self, from: &Url, to: &Url) -> Result<()>;
     async fn delete(&self, url: &Url) -> Result<()>;
     async fn delete_if_empty(&self, dir: &Url) -> Result<bool>;
+
+    /// Starts a file that has a replica on `host`. None where files have no replicas. An error leaves no file.
+    async fn create_on(&self, _url: &Url, _host: &str, _config: &Config) -> Result<Option<Box<dyn Sink>>> {
+        Ok(None)
+    }
 
     async fn set_mode(&self, _url: &Url, _mode: u32) -> Result<()> {
         Ok(())

@@ -14,6 +14,7 @@ use crate::faulty::{self, FaultyDisk, FaultyFile, Operation};
 use crate::hdfs::Hdfs;
 use crate::local::Local;
 use crate::path::{authority, is_s3, parse_qualified, same_file_system, walk};
+use crate::placement::Placement;
 use crate::s3::S3;
 use crate::{FileWriter, RandomRead, UrlExt, local_url};
 
@@ -29,6 +30,7 @@ struct Shared {
     config: Config,
     /// By scheme and authority.
     remotes: Mutex<HashMap<(String, String), Arc<dyn Driver>>>,
+    placement: Mutex<Placement>,
 }
 
 impl FileSystems {
@@ -115,8 +117,33 @@ impl FileSystems {
 
     /// Starts a new file in a directory that exists. It never replaces one.
     pub async fn create(&self, url: &Url) -> Result<FileWriter> {
-        let sink = self.driver(Operation::Create, url)?.create(url).await?;
+        self.create_on(url, None).await
+    }
+
+    /// As [`Self::create`], but on HDFS `host` gets a replica of each block. Where that cannot be done the file is
+    /// written all the same, and [`Self::take_placement_notice`] says why.
+    pub async fn create_on(&self, url: &Url, host: Option<&str>) -> Result<FileWriter> {
+        let (driver, placement) = (self.driver(Operation::Create, url)?, &self.shared.placement);
+        let mut placed = None;
+        if let Some(host) = host {
+            if placement.lock().is_worth_trying(host) {
+                match driver.create_on(url, host, self.config()).await {
+                    Ok(sink) => placed = sink,
+                    Err(cause) => placement.lock().failed(host, cause.to_string()),
+                }
+            }
+            placement.lock().count_file(placed.is_some());
+        }
+        let sink = match placed {
+            Some(sink) => sink,
+            None => driver.create(url).await?,
+        };
         Ok(FileWriter { url: url.clone(), sink, written: 0, faults: self.faults.clone() })
+    }
+
+    /// What [`Self::create_on`] could not do since the last call. Hosts that failed are then tried anew.
+    pub fn take_placement_notice(&self) -> Option<String> {
+        std::mem::take(&mut *self.shared.placement.lock()).notice()
     }
 
     /// Creates, writes and finishes a file.

@@ -1,5 +1,7 @@
 //! HDFS, through one NameNode or a high-availability name service.
 
+mod data_node;
+
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,6 +17,7 @@ use skep_model::{Config, Error, Result, network};
 use tokio::sync::Mutex;
 use url::Url;
 
+use self::data_node::DataNode;
 use crate::driver::{Driver, Sink, Stat};
 use crate::path::{append, authority};
 use crate::read::read_within;
@@ -162,6 +165,10 @@ impl Driver for Hdfs {
         let writer =
             self.call("create", url, |client, path| async move { client.create(&path, options).await }).await?;
         Ok(UploadSink::start(HdfsUpload { hdfs: self.clone(), url: url.clone(), name: url.to_hadoop(), writer }))
+    }
+
+    async fn create_on(&self, url: &Url, host: &str, config: &Config) -> Result<Option<Box<dyn Sink>>> {
+        Ok(Some(DataNode::probe(self, url, host, config).await?.create()))
     }
 
     async fn mkdirs(&self, dir: &Url, mode: u32) -> Result<()> {

@@ -9,6 +9,7 @@ mod hdfs;
 mod local;
 mod lock;
 mod path;
+mod placement;
 mod read;
 mod remote;
 mod s3;

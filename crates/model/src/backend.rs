@@ -19,6 +19,12 @@ pub struct Region {
     pub server: Option<String>,
 }
 
+impl Region {
+    pub fn host(&self) -> Option<&str> {
+        Some(self.server.as_ref()?.rsplit_once(':')?.0)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SnapshotInfo {
     pub name: String,
@@ -123,6 +129,11 @@ pub trait Writer: Send + Sync {
     /// How many files a store has that count towards blocking its writes. The embedded store never blocks.
     async fn store_file_count(&self, _region: &Region, _family: &str) -> Result<usize> {
         Ok(0)
+    }
+
+    /// The share of the table's bytes that lie on their RegionServer's own host, as HBase measures it.
+    async fn locality(&self) -> Result<Option<f64>> {
+        Ok(None)
     }
 
     /// The delete markers that a cluster keeps for one family of a row, which explain a loaded cell's absence.

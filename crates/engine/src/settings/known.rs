@@ -46,6 +46,8 @@ settings! {
         "`put` or `bulk`. By default a cluster gets Puts, and the embedded store picks by size.";
     LOAD_BYPASS = "skep.load.allow.bypass", FLAG, "false",
         "Allow a bulk load into a replicated family or a table with coprocessors, neither of which will see its cells.";
+    LOAD_PLACEMENT = "skep.load.placement", FLAG, "true",
+        "On HDFS, write each file of a bulk load through the data node on its RegionServer's host.";
 }
 
 impl Setting {

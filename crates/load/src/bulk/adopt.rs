@@ -7,7 +7,7 @@ use skep_model::{Adopted, Error, Progress, Result, Staged, Writer};
 
 use super::cut::cut;
 use super::read_back::Sample;
-use super::spec::{FileSpec, region_of, splits_of};
+use super::spec::{FileSpec, region_of};
 use crate::report::with_outcome;
 
 const MAX_ROUNDS: usize = 10;
@@ -48,7 +48,7 @@ impl Adoption<'_> {
 
     async fn round(&self, ledger: &mut Ledger, mut sample: Option<&mut Sample>) -> Result<()> {
         let mut spec = self.spec.clone();
-        spec.splits = splits_of(&self.writer.regions().await?);
+        spec.set_regions(&self.writer.regions().await?);
         let (spec, mut fitted) = (Arc::new(spec), Vec::new());
         for file in &ledger.waiting {
             if region_of(&spec.splits, &file.first_row) == region_of(&spec.splits, &file.last_row) {

@@ -71,7 +71,8 @@ impl<'a> FileSet<'a> {
         let options = &self.families[family];
         let dir = self.spec.dir.child(&options.family)?;
         self.files.mkdirs(&dir, self.spec.dir_mode).await?;
-        let writer = self.files.create(&dir.child(&Uuid::new_v4().simple().to_string())?).await?;
+        let url = dir.child(&Uuid::new_v4().simple().to_string())?;
+        let writer = self.files.create_on(&url, self.spec.host(self.region)).await?;
         Ok(OpenFile { assembler: Assembler::new(options)?, writer, fingerprint: Fingerprint::default() })
     }
 

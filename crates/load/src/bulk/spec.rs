@@ -9,6 +9,7 @@ use skep_hfile::WriteOptions;
 use skep_model::{Config, Region, Result, TableSchema};
 
 const REGION_SIZE_SETTING: &str = "hbase.hregion.max.filesize";
+const PLACEMENT_SETTING: &str = "skep.load.placement";
 const DEFAULT_REGION_BYTES: u64 = 10 << 30;
 /// The cluster's settings that shape a file. None is a secret.
 const FILE_SETTINGS: [&str; 2] = ["hbase.io.compress.", "hfile.index."];
@@ -18,6 +19,10 @@ pub struct FileSpec {
     pub schema: TableSchema,
     /// Where each region after the first starts.
     pub splits: Vec<Bytes>,
+    /// Whether each file on HDFS is to have a replica on its RegionServer's host: `skep.load.placement`.
+    pub placement: bool,
+    /// By region.
+    hosts: Vec<Option<String>>,
     /// The files go to `dir/FAMILY/NAME`, as HBase's own loader expects, under names that no other attempt uses.
     pub dir: Url,
     /// For the directories that the writer makes.
@@ -43,6 +48,8 @@ impl FileSpec {
         Ok(Self {
             schema: schema.clone(),
             splits: splits_of(regions),
+            placement: config.get(PLACEMENT_SETTING).is_none_or(|flag| !flag.eq_ignore_ascii_case("false")),
+            hosts: hosts_of(regions),
             dir,
             dir_mode: 0o755,
             timestamp,
@@ -50,6 +57,15 @@ impl FileSpec {
             decode_to_check: false,
             settings,
         })
+    }
+
+    pub(crate) fn set_regions(&mut self, regions: &[Region]) {
+        (self.splits, self.hosts) = (splits_of(regions), hosts_of(regions));
+    }
+
+    /// For [`FileSystems::create_on`](skep_fs::FileSystems::create_on).
+    pub(crate) fn host(&self, region: usize) -> Option<&str> {
+        self.hosts.get(region)?.as_deref().filter(|_| self.placement)
     }
 
     pub(super) fn write_options(&self, family: &str) -> Result<WriteOptions> {
@@ -66,6 +82,10 @@ pub(super) fn table_config(schema: &TableSchema, config: &Config) -> Config {
 
 pub(super) fn splits_of(regions: &[Region]) -> Vec<Bytes> {
     regions.iter().skip(1).map(|region| region.range.start.clone()).collect()
+}
+
+fn hosts_of(regions: &[Region]) -> Vec<Option<String>> {
+    regions.iter().map(|region| region.host().map(String::from)).collect()
 }
 
 /// The index of the region that holds `row`.

@@ -1,0 +1,5 @@
+//! Controls when HBase compacts.
+
+mod hold;
+
+pub use hold::{Hold, hold, restore};
