@@ -22,12 +22,19 @@ async fn we_read_what_hive_writes() {
         (sample::rows(20_300).await, Script::new(), TempDir::with_prefix("tables").unwrap());
     let source = Table::new(Delimited, sample::columns(), &[]);
     script.table("source", &source.scan.columns, Delimited, source.write(&batches).await.unwrap().parent().unwrap());
-    // Hive 3 cannot write an empty collection to Parquet, nor BINARY to JSON.
-    let formats = [("a", Orc, 22), ("b", Orc, 22), ("c", Parquet, 17), ("d", Delimited, 22), ("e", Json, 14)];
+    // Hive 3 cannot write an empty collection to Parquet, and its JSON for NaN and infinities is not valid.
+    let all = || Vec::from_iter(0..source.scan.columns.len());
+    let formats = [
+        ("a", Orc, all()),
+        ("b", Orc, all()),
+        ("c", Parquet, (0..17).chain([19]).collect()),
+        ("d", Delimited, all()),
+        ("e", Json, (0..7).chain(9..14).chain(15..20).collect()),
+    ];
     let mut insert = "FROM source".to_owned();
-    for (name, storage, width) in formats {
-        let columns = &source.scan.columns[..width];
-        script.table(name, columns, storage, &dir.path().join(name));
+    for (name, storage, chosen) in &formats {
+        let columns = Vec::from_iter(chosen.iter().map(|&index| source.scan.columns[index].clone()));
+        script.table(name, &columns, *storage, &dir.path().join(name));
         let names = Vec::from_iter(columns.iter().map(|column| format!("`{}`", column.name))).join(", ");
         insert += &format!(" INSERT INTO {name} SELECT {names}");
     }
@@ -38,9 +45,9 @@ async fn we_read_what_hive_writes() {
     script.run("SET mapreduce.output.fileoutputformat.compress.codec=org.apache.hadoop.io.compress.BZip2Codec");
     script.run(&insert);
     script.check();
-    for (name, storage, width) in formats {
+    for (name, storage, chosen) in formats {
         let mut table = Table::new(storage, sample::columns(), &[]);
-        table.scan.projection.truncate(width);
+        table.scan.projection = chosen;
         let expected = Vec::from_iter(batches.iter().map(|batch| batch.project(&table.scan.projection).unwrap()));
         assert_same_lines(&table.rows_in(&data_file(&dir.path().join(name))).await, &table.print(&expected), name);
     }
