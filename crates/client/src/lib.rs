@@ -43,6 +43,7 @@ mod cluster;
 mod counters;
 mod directories;
 mod failure;
+mod groups;
 mod master;
 mod meta;
 mod mutate;

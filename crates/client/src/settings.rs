@@ -1,6 +1,7 @@
 //! What a configuration says about how to talk to a cluster.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use skep_model::{Config, Error, Result};
@@ -37,6 +38,7 @@ pub struct Settings {
     pub(crate) calls: u32,
     pub(crate) calls_per_server: u32,
     pub(crate) writes_per_server: u32,
+    pub(crate) lock_directory: Option<PathBuf>,
     pub(crate) max_cell_bytes: usize,
     /// Where to dial a server that is not to be reached under its own name.
     pub(crate) routes: BTreeMap<Endpoint, Endpoint>,
@@ -88,9 +90,16 @@ impl Settings {
             calls: cap(config, CALLS, 32)?,
             calls_per_server: cap(config, CALLS_PER_SERVER, 4)?,
             writes_per_server: cap(config, WRITES_PER_SERVER, 2)?,
+            lock_directory: None,
             max_cell_bytes: usize::try_from(max_cell_bytes).ok().filter(|&bytes| bytes > 0).unwrap_or(usize::MAX),
             routes: routes(config)?,
         }))
+    }
+
+    /// Holds the cap on calls per server across all the processes that name this directory. It is made when first
+    /// needed, and nothing else may remove its files.
+    pub fn with_lock_directory(self, directory: PathBuf) -> Self {
+        Self { lock_directory: Some(directory), ..self }
     }
 
     pub fn address(&self) -> &Address {

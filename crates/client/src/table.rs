@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use skep_model::{
-    Adopted, Backend, Cell, CellBatch, CellKind, Durability, Error, Excerpt, Key, KeyRange, MAX_ROW_KEY_BYTES, Region,
+    Adopted, Backend, Cell, CellBatch, CellKind, Durability, Error, Excerpt, Hints, Key, ReadMeter, Reads, KeyRange, MAX_ROW_KEY_BYTES, Region,
     Result, SERVER_TIME, Scan, Source, Split, Staged, TableSchema, Writer,
 };
 use url::Url;
@@ -18,6 +18,7 @@ use crate::Cluster;
 pub struct Table {
     cluster: Cluster,
     schema: Arc<TableSchema>,
+    meter: Arc<ReadMeter>,
 }
 
 /// One row. It shares the buffer of the reply that brought it.
@@ -45,7 +46,7 @@ impl Record {
 
 impl Table {
     pub(crate) fn new(cluster: Cluster, schema: TableSchema) -> Self {
-        Self { cluster, schema: Arc::new(schema) }
+        Self { cluster, schema: Arc::new(schema), meter: Arc::default() }
     }
 
     pub fn schema(&self) -> &TableSchema {
@@ -102,6 +103,14 @@ impl Source for Table {
         &self.schema
     }
 
+    fn usable_hints(&self, scan: &Scan) -> Hints {
+        scan.hints.clone()
+    }
+
+    fn reads(&self) -> Reads {
+        self.meter.total()
+    }
+
     async fn splits(&self, scan: &Scan, target_bytes: u64) -> Result<Vec<Split>> {
         self.check_families(scan)?;
         self.cluster.plan_splits(&self.schema.name, scan, target_bytes).await
@@ -111,9 +120,7 @@ impl Source for Table {
         if let Err(error) = self.check_families(scan) {
             return stream::iter([Err(error)]).boxed();
         }
-        // The scan's own ranges may be many, and are not copied for each split.
-        let (columns, decoded, tuning) = (scan.columns.clone(), scan.decoded.clone(), scan.tuning.clone());
-        self.cluster.read(self.schema.name.clone(), Scan { ranges: split.ranges, columns, decoded, tuning, ..*scan })
+        self.cluster.read(self.schema.name.clone(), scan.over(split.ranges))
     }
 }
 

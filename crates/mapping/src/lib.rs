@@ -25,4 +25,4 @@ pub use decode::Decoder;
 pub use encode::{Encoded, Encoder};
 pub use key::{KeyExpression, KeyExpressions};
 pub use mapping::Mapping;
-pub use pushdown::{Comparison, Operand, Predicate};
+pub use pushdown::{Comparison, Operand, Predicate, Pushdown};

@@ -11,7 +11,7 @@ mod terms;
 mod values;
 
 use arrow::array::ArrayRef;
-use skep_model::{KeyRanges, Result};
+use skep_model::{Hints, KeyRanges, Result};
 use skep_types::BadValues;
 
 use self::chain::Chain;
@@ -64,7 +64,25 @@ impl Operand {
     }
 }
 
+/// For the fields of the same names in a [`Scan`](skep_model::Scan).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pushdown {
+    pub ranges: KeyRanges,
+    pub hints: Hints,
+}
+
 impl Mapping {
+    /// Admits every row that passes the predicate, and maybe others: the caller filters again, so it must decode
+    /// each column that the predicate names.
+    pub fn push_down(
+        &self,
+        predicate: &Predicate,
+        bad_values: &BadValues,
+        expressions: &KeyExpressions,
+    ) -> Result<Pushdown> {
+        Ok(Pushdown { ranges: self.key_ranges(predicate, bad_values, expressions)?, hints: Hints::default() })
+    }
+
     /// Holds the key of every row that passes the predicate, and maybe others: the caller filters again.
     pub fn key_ranges(
         &self,

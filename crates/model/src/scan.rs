@@ -5,7 +5,7 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 
-use crate::{CellBatch, KeyRanges, Result, TableSchema};
+use crate::{CellBatch, Hints, KeyRanges, Reads, Result, TableSchema};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Qualifiers {
@@ -60,9 +60,12 @@ pub struct LiveTuning {
     pub cells_per_result: Option<u32>,
     /// `hbase.scan.cacheblock`
     pub cache_blocks: bool,
+    /// `skep.scan.rate`. All the scans of one source share it.
+    pub bytes_per_second: Option<u64>,
 }
 
-/// What to read. A source returns exactly the rows in `ranges` that have a visible cell in `columns`.
+/// What to read. A source returns exactly the rows in `ranges` that have a visible cell in `columns`, less any
+/// that it can rule out by the `hints`.
 ///
 /// Each row holds all its visible cells in `decoded`, and at least one cell. It may hold other visible cells too,
 /// even outside `columns` and even with their values blanked, where leaving them in is cheaper.
@@ -73,6 +76,9 @@ pub struct Scan {
     pub columns: Vec<Column>,
     /// Those of `columns` that the caller reads.
     pub decoded: Vec<Column>,
+    pub hints: Hints,
+    /// Splits and their rows come in descending key order. The cells of a row still ascend.
+    pub reverse: bool,
     pub time_range: TimeRange,
     /// Versions of each cell, newest first.
     pub max_versions: u32,
@@ -90,12 +96,20 @@ impl Scan {
             ranges: KeyRanges::all(),
             decoded: columns.clone(),
             columns,
+            hints: Hints::default(),
+            reverse: false,
             time_range: TimeRange::ALL,
             max_versions: 1,
             limit: None,
             max_row_bytes: 1 << 30,
             tuning: LiveTuning::default(),
         }
+    }
+
+    /// The same scan of other keys. Its own ranges may be many, and are not copied.
+    pub fn over(&self, ranges: KeyRanges) -> Self {
+        let (columns, decoded) = (self.columns.clone(), self.decoded.clone());
+        Self { ranges, columns, decoded, hints: self.hints.clone(), tuning: self.tuning.clone(), ..*self }
     }
 
     /// The newest version of every cell of a table.
@@ -117,10 +131,16 @@ pub struct Split {
 pub trait Source: Send + Sync {
     fn schema(&self) -> &TableSchema;
 
-    /// Cuts the scan's ranges into ascending shares of about `target_bytes`.
+    /// Those of the scan's hints that this source acts on.
+    fn usable_hints(&self, scan: &Scan) -> Hints;
+
+    /// What all the scans of this source have read so far.
+    fn reads(&self) -> Reads;
+
+    /// Cuts the scan's ranges into shares of about `target_bytes`, in the scan's order.
     async fn splits(&self, scan: &Scan, target_bytes: u64) -> Result<Vec<Split>>;
 
-    /// The rows of `split`, which stands in for the scan's own ranges, in key order. Nothing is read before the
+    /// The rows of `split`, which stands in for the scan's own ranges, in its order. Nothing is read before the
     /// first poll, and dropping the stream releases all that it holds. The work of decoding runs in the poll.
     fn scan(&self, scan: &Scan, split: Split) -> BoxStream<'static, Result<CellBatch>>;
 }

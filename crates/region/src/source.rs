@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, future};
-use skep_model::{CellBatch, FamilySchema, Result, Scan, Source, Split, TableSchema};
+use skep_model::{CellBatch, FamilySchema, Hints, Reads, Result, Scan, Source, Split, TableSchema};
 
 use crate::scan::RowScan;
 use crate::table::Table;
@@ -48,6 +48,15 @@ impl FileSource {
 impl Source for FileSource {
     fn schema(&self) -> &TableSchema {
         &self.0.schema
+    }
+
+    /// Values are as quickly tested by the caller, once their blocks are decoded.
+    fn usable_hints(&self, scan: &Scan) -> Hints {
+        Hints { values: Vec::new(), ..scan.hints.clone() }
+    }
+
+    fn reads(&self) -> Reads {
+        self.0.meter.total()
     }
 
     async fn splits(&self, scan: &Scan, target_bytes: u64) -> Result<Vec<Split>> {

@@ -33,6 +33,7 @@ pub const RESTORE: Method<Once<SnapshotDescription>, Procedure> = Method::new(Ma
 pub const MOVE_REGION: Method<MoveRequest, ()> = Method::new(Master, "MoveRegion");
 pub const SPLIT_REGION: Method<OnceAt<RegionInfo>, Procedure> = Method::new(Master, "SplitRegion");
 pub const MERGE_REGIONS: Method<MergeRequest, Procedure> = Method::new(Master, "MergeTableRegions");
+pub const CALL_COPROCESSOR: Method<CoprocessorRequest, CoprocessorResponse> = Method::new(Master, "ExecMasterService");
 
 /// The calls of HBase 1 that later versions changed or dropped.
 pub mod v1 {
@@ -216,4 +217,45 @@ pub struct LiveServer {
 pub struct ServerLoad {
     #[prost(message, repeated, tag = 5)]
     pub regions: Vec<RegionLoad>,
+}
+
+#[derive(Clone, Message)]
+pub struct CoprocessorRequest {
+    /// The master ignores it.
+    #[prost(message, required, tag = 1)]
+    pub region: super::RegionSpecifier,
+    #[prost(message, required, tag = 2)]
+    pub call: CoprocessorCall,
+}
+
+#[derive(Clone, Message)]
+pub struct CoprocessorCall {
+    #[prost(bytes = "bytes", required, tag = 1)]
+    pub row: Bytes,
+    #[prost(string, required, tag = 2)]
+    pub service: String,
+    #[prost(string, required, tag = 3)]
+    pub method: String,
+    #[prost(bytes = "bytes", required, tag = 4)]
+    pub request: Bytes,
+}
+
+#[derive(Clone, Message)]
+pub struct CoprocessorResponse {
+    #[prost(message, required, tag = 2)]
+    pub value: super::Object,
+}
+
+#[derive(Clone, Message)]
+pub struct Groups {
+    #[prost(message, repeated, tag = 1)]
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone, Message)]
+pub struct Group {
+    #[prost(string, required, tag = 1)]
+    pub name: String,
+    #[prost(message, repeated, tag = 4)]
+    pub servers: Vec<ServerName>,
 }

@@ -4,12 +4,16 @@
 //! which each call takes the share that its own settings allow, so clients with different limits can meet at one.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use skep_model::Error;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::slots::Slots;
+use crate::failure::{Attempt, Failure};
 use crate::proto::Lane;
 use crate::{Endpoint, Settings};
 
@@ -42,6 +46,7 @@ struct ServerCaps {
     calls: Cap,
     writes: Cap,
     loads: Cap,
+    slots: Slots,
     /// How often the share has been halved, and when last.
     strain: Mutex<Option<(u32, Instant)>>,
 }
@@ -58,12 +63,12 @@ impl ServerCaps {
 }
 
 /// Leave for one call, until it is dropped.
-pub type Turn = [Option<OwnedSemaphorePermit>; 4];
+pub type Turn = (Option<File>, [Option<OwnedSemaphorePermit>; 4]);
 
 /// The narrowest cap comes first, so that a call which waits for it holds up no other kind.
-pub async fn enter(server: &Endpoint, lane: Lane, settings: &Settings) -> Turn {
+pub async fn enter(server: &Endpoint, lane: Lane, settings: &Settings) -> Attempt<Turn> {
     if lane == Lane::Control {
-        return Turn::default();
+        return Ok(Turn::default());
     }
     let caps = ServerCaps::of(server);
     let (of_server, of_all) = match lane {
@@ -72,7 +77,17 @@ pub async fn enter(server: &Endpoint, lane: Lane, settings: &Settings) -> Turn {
         _ => (None, None),
     };
     let call = caps.calls.take_one_of(settings.calls_per_server >> caps.halvings()).await;
-    [of_server, of_all, call, ALL_CALLS.take_one_of(settings.calls).await]
+    let permits = [of_server, of_all, call, ALL_CALLS.take_one_of(settings.calls).await];
+    // A load may outlast any wait for its slot.
+    let Some(directory) = settings.lock_directory.as_ref().filter(|_| lane != Lane::Load) else {
+        return Ok((None, permits));
+    };
+    match caps.slots.take(directory, server, settings.calls_per_server, settings.call_timeout).await {
+        Ok(slot) => Ok((slot, permits)),
+        Err(error) => {
+            Err(Failure::fatal(Error::Invalid, format!("cannot lock a file in {}: {error}", directory.display())))
+        }
+    }
 }
 
 /// Halves the share of a server that said it was overloaded.
@@ -91,7 +106,7 @@ mod tests {
     fn admitted(host: &str, lane: Lane) -> Vec<Turn> {
         let settings = Settings::of(&[("hbase.masters", host)].into_iter().collect()).unwrap().unwrap();
         let server = Endpoint { host: host.into(), port: 1 };
-        std::iter::from_fn(|| enter(&server, lane, &settings).now_or_never()).take(100).collect()
+        std::iter::from_fn(|| enter(&server, lane, &settings).now_or_never()?.ok()).take(100).collect()
     }
 
     #[test]

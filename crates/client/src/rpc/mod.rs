@@ -3,6 +3,7 @@
 mod connection;
 mod frame;
 mod gate;
+mod slots;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -66,7 +67,7 @@ impl Transport {
     ) -> Attempt<impl Future<Output = Attempt<Reply<R>>> + use<Q, R>> {
         let connection = self.connection(server, method.service).await?;
         let turn = tokio::select! {
-            turn = gate::enter(server, method.lane, &self.settings) => turn,
+            turn = gate::enter(server, method.lane, &self.settings) => turn?,
             cause = connection.broken() => return Err(cause),
         };
         let settings = &self.settings;

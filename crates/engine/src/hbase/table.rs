@@ -54,6 +54,7 @@ impl HBaseTable {
             rows_per_call: positive("hbase.scan.cache")?,
             cells_per_result: positive("hbase.scan.batch")?,
             cache_blocks: flag(&self.config, "hbase.scan.cacheblock", false)?,
+            bytes_per_second: None,
         })
     }
 
