@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use skep_model::{
-    Adopted, Backend, Cell, CellBatch, CellKind, Durability, Error, Excerpt, Hints, Key, ReadMeter, Reads, KeyRange, MAX_ROW_KEY_BYTES, Region,
-    Result, SERVER_TIME, Scan, Source, Split, Staged, TableSchema, Writer,
+    Adopted, Backend, Cell, CellBatch, CellKind, Durability, Error, Excerpt, Hints, Key, KeyRange, MAX_ROW_KEY_BYTES,
+    ReadMeter, Reads, Region, Result, SERVER_TIME, Scan, Source, Split, Staged, TableSchema, Writer,
 };
 use url::Url;
 

@@ -108,6 +108,8 @@ pub struct ScanResponse {
     pub partial_flags: Vec<bool>,
     #[prost(bool, optional, tag = 8)]
     pub more_in_region: Option<bool>,
+    #[prost(bool, optional, tag = 9)]
+    pub heartbeat: Option<bool>,
     #[prost(message, optional, tag = 10)]
     pub metrics: Option<Metrics>,
 }

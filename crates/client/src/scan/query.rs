@@ -87,15 +87,21 @@ impl Query {
     pub fn is_wasteful(&self, taken: &Taken) -> bool {
         const SAMPLE_ROWS: usize = 16;
         const SAMPLE_CELLS: usize = 256;
+        // Sending this much with each row costs the server about what seeking past it does.
+        const CHEAP_ROW_BYTES: usize = 192;
         let rows = taken.batch.row_count();
         let sample = taken.batch.rows().step_by(rows / SAMPLE_ROWS + 1).flat_map(|row| row.cells().take(SAMPLE_CELLS));
+        let sampled_rows = rows.div_ceil(rows / SAMPLE_ROWS + 1);
         let is_wanted =
             |cell: &Cell| self.columns.iter().any(|column| column.matches(cell.key.family, cell.key.qualifier));
         let (unwanted, all) = sample.fold((0, 0), |(unwanted, all), cell| {
             (unwanted + if is_wanted(&cell) { 0 } else { cell.encoded_len() }, all + cell.encoded_len())
         });
         let has_wide_rows = taken.batch.cell_count() > rows * SAMPLE_CELLS;
-        rows == 0 || has_wide_rows || taken.dropped_rows > rows / 4 || unwanted > all / 4
+        rows == 0
+            || has_wide_rows
+            || taken.dropped_rows > rows / 4
+            || unwanted > (all / 4).max(sampled_rows * CHEAP_ROW_BYTES)
     }
 
     /// The columns that must prove each row, if the server sends others too.

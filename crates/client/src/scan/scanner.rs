@@ -1,7 +1,7 @@
 //! One scanner on a server.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use skep_model::KeyRange;
@@ -20,6 +20,8 @@ use crate::{Cluster, Endpoint};
 /// With a limit that the server cannot apply, it is asked for at least this many rows at a time.
 const MIN_RECHECKED_ROWS: u32 = 256;
 
+const FLOWING_CALL: Duration = Duration::from_millis(500);
+
 /// Reads some ranges of one region. After a failure it is dropped, and a new one starts after the last whole row.
 pub struct Scanner {
     pub location: Arc<Location>,
@@ -33,15 +35,21 @@ pub struct Scanner {
     rows: RowAssembler,
     rechecks_rows: bool,
     rows_per_call: u32,
+    is_filtered: bool,
+    /// The last call filled its reply in good time, with rows that no filter chose. Heartbeats and metrics then tell
+    /// nothing, and cost the server a tenth of its work. If such a call does time out, the next scanner starts with both.
+    is_flowing: bool,
 }
 
 impl Scanner {
     pub fn new(query: &Query, location: Arc<Location>, ranges: &[KeyRange], projection: Projection) -> Attempt<Self> {
-        let recheck = query.recheck(projection);
+        let (recheck, opening) = (query.recheck(projection), query.over(ranges, projection));
         Ok(Self {
             projection,
             end: ranges.last().and_then(|range| range.end.clone()),
-            opening: Some(query.over(ranges, projection)),
+            is_filtered: opening.filter.is_some() || opening.time_range.is_some(),
+            is_flowing: false,
+            opening: Some(opening),
             lease: None,
             sequence: 0,
             rechecks_rows: recheck.is_some(),
@@ -69,6 +77,7 @@ impl Scanner {
         // The call outlives a scan that is dropped: the scanner cannot be closed before its reply.
         let (mut lease, pending) = (self.lease.take(), tasks.token());
         let call = runtime().spawn(async move {
+            let sent = Instant::now();
             let reply: Reply<ScanResponse> = reply.await?;
             let ScanResponse { scanner_id, lease_millis, more_results, more_in_region, .. } = reply.message;
             if more_results == Some(false) || more_in_region == Some(false) {
@@ -81,12 +90,13 @@ impl Scanner {
                     Duration::from_millis(lease_millis.filter(|&millis| millis > 0).unwrap_or(60_000).into());
                 lease = Some(Lease { id, duration, transport, server, pending });
             }
-            Ok((reply, lease))
+            Ok((reply, lease, sent.elapsed()))
         });
-        let (reply, lease) = call.await??;
+        let (reply, lease, took) = call.await??;
         self.lease = lease;
 
         count_rows(cluster, &reply.message);
+        self.is_flowing = !self.is_filtered && !reply.message.heartbeat() && took < FLOWING_CALL;
         self.rows.push(Pieces::of_scan(reply))?;
         if self.is_finished() {
             self.rows.end_row();
@@ -99,8 +109,8 @@ impl Scanner {
         let mut request = ScanRequest {
             max_results: self.rows_per_call,
             handles_partials: true,
-            handles_heartbeats: true,
-            track_metrics: true,
+            handles_heartbeats: !self.is_flowing,
+            track_metrics: !self.is_flowing,
             ..ScanRequest::default()
         };
         match rows_left {
@@ -122,6 +132,9 @@ impl Scanner {
 
 fn count_rows(cluster: &Cluster, reply: &ScanResponse) {
     cluster.meter().add(|counters| {
+        if reply.metrics.is_none() {
+            counters.rows_scanned += reply.partial_flags.iter().filter(|&&is_partial| !is_partial).count() as u64;
+        }
         for metric in reply.metrics.iter().flat_map(|metrics| &metrics.metrics) {
             let counter = match metric.name() {
                 "ROWS_SCANNED" => &mut counters.rows_scanned,
