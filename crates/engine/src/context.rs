@@ -15,6 +15,7 @@ use skep_model::{Config, IoContext, Progress, Result, now_millis};
 use skep_types::BadValues;
 use skep_warehouse::Warehouse;
 
+use crate::added::Added;
 use crate::budget::Budget;
 use crate::catalog::{Catalog, Database, FullName, Table};
 use crate::hbase::Sources;
@@ -32,6 +33,7 @@ pub(crate) struct SessionState {
     pub macros: BTreeMap<String, CreateMacro>,
     /// The classes of the functions that CREATE FUNCTION declared. A call to one is refused.
     pub java_functions: BTreeMap<String, String>,
+    pub added: Added,
 }
 
 pub(crate) struct StatementContext {
@@ -51,14 +53,15 @@ pub(crate) struct StatementContext {
 impl StatementContext {
     pub fn new(resources: Arc<Resources>, session: Arc<SessionState>) -> Result<Self> {
         let config = session.settings.config();
-        let rejects = REJECTS.text(&config).map(|path| -> Result<Box<dyn Write + Send>> {
-            let file = OpenOptions::new()
-                .create(true)
-                .append(true)
-                .open(&path)
-                .or_cannot(|| format!("open {}, {path}", REJECTS.name))?;
-            Ok(Box::new(BufWriter::new(file)))
-        });
+        let rejects =
+            REJECTS.text(&config).filter(|_| !resources.is_dry_run).map(|path| -> Result<Box<dyn Write + Send>> {
+                let file = OpenOptions::new()
+                    .create(true)
+                    .append(true)
+                    .open(&path)
+                    .or_cannot(|| format!("open {}, {path}", REJECTS.name))?;
+                Ok(Box::new(BufWriter::new(file)))
+            });
         let bad_values = BadValues::new(BAD_VALUES_LIMIT.number(&config), rejects.transpose()?);
         Ok(Self {
             now_millis: now_millis(),
@@ -81,6 +84,10 @@ impl StatementContext {
 
     pub fn catalog(&self) -> &Catalog {
         &self.resources.catalog
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.resources.is_dry_run
     }
 
     pub fn progress(&self) -> &Arc<Progress> {

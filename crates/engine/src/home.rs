@@ -17,6 +17,11 @@ impl Home {
         Ok(Self(path.canonicalize().or_cannot(action)?))
     }
 
+    /// Creates nothing.
+    pub fn at(path: &Path) -> Result<Self> {
+        std::path::absolute(path).map(Self).or_cannot(|| format!("find the home directory {}", path.display()))
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }

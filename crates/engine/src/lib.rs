@@ -2,6 +2,7 @@
 //!
 //! A [`Session`] takes parsed statements one at a time. Queries are bound by `skep-planner` and run on DataFusion.
 
+mod added;
 mod budget;
 mod catalog;
 mod context;
@@ -21,3 +22,4 @@ pub use rows::Rows;
 pub use session::Session;
 pub use settings::known::{SETTINGS, Setting};
 pub use skep_planner::STACK_BYTES;
+pub use statements::Finding;

@@ -42,6 +42,7 @@ impl skep_planner::Catalog for Tables<'_> {
             }
         }
         let columns: Vec<_> = table.all_columns().map(|column| column.field.clone()).collect();
+        let bucket_columns = table.bucket_columns().to_vec();
         let (source, virtual_columns) = match (table.storage.clone(), as_of) {
             (Storage::Hbase(hbase), _) => {
                 (provider_as_source(Arc::new(HBaseTable::new(self.context, table, hbase, as_of)?)), Vec::new())
@@ -58,7 +59,7 @@ impl skep_planner::Catalog for Tables<'_> {
                 return Ok(Resolved::View(skep_planner::View { text: view.query, database: view.database, columns }));
             }
         };
-        Ok(Resolved::Table(skep_planner::Table { source, columns, virtual_columns, bucket_columns: Vec::new() }))
+        Ok(Resolved::Table(skep_planner::Table { source, columns, virtual_columns, bucket_columns }))
     }
 
     fn table_function(&self, name: &str, _: &[String], _: Option<&AsOf>) -> Result<skep_planner::Table> {
@@ -71,6 +72,10 @@ impl skep_planner::Catalog for Tables<'_> {
 
     fn java_class(&self, function: &str) -> Option<String> {
         self.context.session.java_functions.get(function).cloned()
+    }
+
+    fn script_files(&self) -> Result<Vec<std::path::PathBuf>> {
+        Ok(self.context.session.added.script_files())
     }
 
     fn setting(&self, name: &str) -> Option<String> {
@@ -91,7 +96,7 @@ pub(crate) fn view_fields(context: &StatementContext, view: &FullName, query: &Q
 }
 
 pub(crate) async fn rows(context: &Arc<StatementContext>, query: &Query) -> SqlResult<Rows> {
-    let Planned { plan, columns, headers } = bind(context, query)?;
+    let Planned { plan, columns, headers } = bind(context, query)?.for_printing()?;
     let runnable = prepare(context, &plan, Purpose::Print).await?;
     Ok(Rows::query(columns, headers, runnable.started(context)))
 }

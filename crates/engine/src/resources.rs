@@ -17,6 +17,8 @@ use crate::scratch::Scratch;
 pub(crate) struct Resources {
     pub home: Home,
     pub catalog: Catalog,
+    /// The catalog is a scratch copy, and no file or HBase table may change.
+    pub is_dry_run: bool,
     pub progress: Arc<Progress>,
     pub notify: Box<dyn Fn(&str) + Send + Sync>,
     scratch: Mutex<Option<Arc<Scratch>>>,
@@ -26,10 +28,11 @@ pub(crate) struct Resources {
 }
 
 impl Resources {
-    pub fn open(home: &Path, notify: Box<dyn Fn(&str) + Send + Sync>) -> Result<Self> {
-        let home = Home::open(home)?;
+    pub fn open(home: &Path, is_dry_run: bool, notify: Box<dyn Fn(&str) + Send + Sync>) -> Result<Self> {
+        let home = if is_dry_run { Home::at(home) } else { Home::open(home) }?;
         Ok(Self {
-            catalog: Catalog::open(&home.catalog())?,
+            catalog: if is_dry_run { Catalog::scratch_copy(&home.catalog()) } else { Catalog::open(&home.catalog()) }?,
+            is_dry_run,
             home,
             progress: Arc::default(),
             notify,

@@ -1,7 +1,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use skep_hiveql::ast::Statement;
+use skep_hiveql::ast::{ResourceAction, Statement};
 use skep_hiveql::{At, SqlResult};
 use skep_model::{Config, Error, Progress, Result};
 
@@ -9,7 +9,7 @@ use crate::context::{SessionState, StatementContext};
 use crate::resources::Resources;
 use crate::rows::Rows;
 use crate::settings::{self, Settings};
-use crate::statements::{self, DEFAULT_DATABASE};
+use crate::statements::{self, DEFAULT_DATABASE, Finding};
 
 /// One user's settings, current database and temporary tables. Any number of sessions may share a home.
 pub struct Session {
@@ -20,13 +20,23 @@ pub struct Session {
 impl Session {
     /// `site` holds the site files' settings. `notify` gets what the user should know and is no error.
     pub fn open(home: &Path, site: Config, notify: impl Fn(&str) + Send + Sync + 'static) -> Result<Self> {
+        Self::on(Resources::open(home, false, Box::new(notify))?, site)
+    }
+
+    /// A session for [`Self::check`], on a scratch copy of the catalog.
+    pub fn dry_run(home: &Path, site: Config, notify: impl Fn(&str) + Send + Sync + 'static) -> Result<Self> {
+        Self::on(Resources::open(home, true, Box::new(notify))?, site)
+    }
+
+    fn on(resources: Resources, site: Config) -> Result<Self> {
         let state = SessionState {
             settings: Settings::new(site)?,
             database: DEFAULT_DATABASE.into(),
             macros: Default::default(),
             java_functions: Default::default(),
+            added: Default::default(),
         };
-        Ok(Self { resources: Arc::new(Resources::open(home, Box::new(notify))?), state: Arc::new(state) })
+        Ok(Self { resources: Arc::new(resources), state: Arc::new(state) })
     }
 
     /// As `SET name=value`. The name may start with `hivevar:`, `hiveconf:` or `system:`.
@@ -87,6 +97,27 @@ impl Session {
         cancelled: impl Future<Output = ()>,
         consume: impl AsyncFnOnce(Rows) -> Result<()>,
     ) -> SqlResult<Vec<String>> {
+        if self.resources.is_dry_run {
+            return Err(Error::internal("a dry run executes nothing").into());
+        }
+        match self.change_state(statement)? {
+            Some(statement) => self.run(statement, cancelled, consume).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Plans a statement in a [dry run](Self::dry_run), and fails where running it would for certain.
+    pub async fn check(&mut self, statement: Statement) -> SqlResult<Vec<Finding>> {
+        if !self.resources.is_dry_run {
+            return Err(Error::internal("only a dry run checks statements").into());
+        }
+        let Some(statement) = self.change_state(statement)? else { return Ok(Vec::new()) };
+        let context = Arc::new(StatementContext::new(self.resources.clone(), self.state.clone())?);
+        Box::pin(statements::check(&context, statement)).await
+    }
+
+    /// Runs a statement that changes only the session, and gives back any other.
+    fn change_state(&mut self, statement: Statement) -> SqlResult<Option<Statement>> {
         match statement {
             Statement::Set { name, value } => self.set(&name, &value)?,
             Statement::Reset(names) => self.state().settings.reset(&names),
@@ -99,9 +130,23 @@ impl Session {
                 drop(self.state().java_functions.insert(name.name, class.value))
             }
             Statement::DropFunction { name, .. } => drop(self.state().java_functions.remove(&name.name)),
-            statement => return self.run(statement, cancelled, consume).await,
+            Statement::Resource { action: action @ (ResourceAction::Add | ResourceAction::Delete), kind, paths } => {
+                let (files, mut added) =
+                    (self.resources.files(&self.state.settings.config()), self.state.added.clone());
+                if action == ResourceAction::Delete {
+                    added.delete(&files, kind, &paths)?;
+                } else {
+                    added.add(&files, kind, &paths)?;
+                    // In a dry run, the command that makes the file has not run.
+                    if !self.resources.is_dry_run {
+                        added.check_files_exist()?;
+                    }
+                }
+                self.state().added = added;
+            }
+            statement => return Ok(Some(statement)),
         }
-        Ok(Vec::new())
+        Ok(None)
     }
 
     async fn run(

@@ -7,6 +7,7 @@ mod aggregates;
 mod bind;
 mod catalog;
 mod error;
+mod fetch;
 mod kernel;
 mod plans;
 mod row_expression;

@@ -30,6 +30,21 @@ pub struct SqlArgs {
     /// Run this file first
     #[arg(short, value_name = "FILE")]
     pub init: Vec<PathBuf>,
+    #[command(flatten)]
+    pub session: SessionArgs,
+    /// How rows are printed [default: table on a terminal, else tsv]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// Show no progress and no timings; notices and errors still show
+    #[arg(short = 'S', long)]
+    pub silent: bool,
+    /// Echo each statement to standard error
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+#[derive(Args)]
+pub struct SessionArgs {
     /// The catalog, warehouse and embedded store [default: skep in your data directory]
     #[arg(long, value_name = "DIR", env = "SKEP_HOME")]
     pub home: Option<PathBuf>,
@@ -42,19 +57,21 @@ pub struct SqlArgs {
     /// A variable for ${hivevar:NAME} and ${NAME}
     #[arg(short = 'd', long, visible_alias = "define", value_name = "NAME=VALUE", value_parser = assignment)]
     pub hivevar: Vec<(String, String)>,
-    /// How rows are printed [default: table on a terminal, else tsv]
-    #[arg(long)]
-    pub format: Option<Format>,
-    /// Show no progress and no timings; notices and errors still show
-    #[arg(short = 'S', long)]
-    pub silent: bool,
-    /// Echo each statement to standard error
-    #[arg(short, long)]
-    pub verbose: bool,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Checked in turn, in one session
+    #[arg(required = true, value_name = "SCRIPT")]
+    pub scripts: Vec<PathBuf>,
+    #[command(flatten)]
+    pub session: SessionArgs,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// List what would fail in scripts, their full scans, and where answers part from Hive's; changes nothing
+    Check(CheckArgs),
     /// Show what an HFile holds
     Hfile(HfileArgs),
 }

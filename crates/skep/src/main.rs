@@ -1,6 +1,7 @@
 //! The `skep` command. Rows go to standard output, and nothing else does.
 
 mod args;
+mod check;
 mod hfile;
 mod interrupt;
 mod output;
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
     let work = runtime.spawn_blocking(move || {
         handle.block_on(async {
             match cli.command {
+                Some(Command::Check(args)) => check::run(args).await,
                 Some(Command::Hfile(args)) => hfile::run(args).await.map_err(Stop::from),
                 None => run_sql(cli.sql).await,
             }

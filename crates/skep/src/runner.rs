@@ -9,12 +9,12 @@ use skep_hiveql::ast::Statement;
 use skep_hiveql::{ScriptStatement, SqlError, mask_secrets, parse_statement, split_script};
 use skep_model::{Config, Error, IoContext, Result};
 
-use crate::args::SqlArgs;
+use crate::args::{SessionArgs, SqlArgs};
 use crate::interrupt::Interrupt;
 use crate::output::{self, Format};
 use crate::progress::{Bar, say};
 
-const MAX_SOURCE_DEPTH: usize = 32;
+pub const MAX_SOURCE_DEPTH: usize = 32;
 
 /// Why a script did not run to its end.
 pub enum Stop {
@@ -44,21 +44,41 @@ pub struct Runner {
     source_depth: usize,
 }
 
-impl Runner {
-    pub fn open(args: &SqlArgs) -> Result<Self> {
-        let home = args.home.clone().or_else(|| Some(dirs::data_dir()?.join("skep")));
-        let home = home.ok_or_else(|| Error::Invalid("there is no data directory; give --home".into()))?;
-        let mut session =
-            Session::open(&home, Config::from_environment()?, |text| say(format_args!("notice: {text}")))?;
-        for (name, value) in &args.hiveconf {
+impl SessionArgs {
+    pub fn home(&self) -> Result<PathBuf> {
+        let home = self.home.clone().or_else(|| Some(dirs::data_dir()?.join("skep")));
+        home.ok_or_else(|| Error::Invalid("there is no data directory; give --home".into()))
+    }
+
+    pub fn apply(&self, session: &mut Session) -> Result<()> {
+        for (name, value) in &self.hiveconf {
             session.set(name, value)?;
         }
-        for (name, value) in &args.hivevar {
+        for (name, value) in &self.hivevar {
             session.set(&format!("hivevar:{name}"), value)?;
         }
-        if let Some(database) = &args.database {
+        if let Some(database) = &self.database {
             session.use_database(&database.to_lowercase())?;
         }
+        Ok(())
+    }
+}
+
+pub fn read_script(path: &Path) -> Result<String> {
+    match std::fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::InvalidData => {
+            Err(Error::Invalid(format!("{} is not UTF-8 text; save it as that", path.display())))
+        }
+        read => read.or_cannot(|| format!("read {}", path.display())),
+    }
+}
+
+impl Runner {
+    pub fn open(args: &SqlArgs) -> Result<Self> {
+        let home = args.session.home()?;
+        let mut session =
+            Session::open(&home, Config::from_environment()?, |text| say(format_args!("notice: {text}")))?;
+        args.session.apply(&mut session)?;
         let format = args.format.unwrap_or_else(Format::for_standard_output);
         let interrupt = Interrupt::listen()?;
         Ok(Self { session, interrupt, home, format, silent: args.silent, verbose: args.verbose, source_depth: 0 })
@@ -69,12 +89,7 @@ impl Runner {
     }
 
     pub async fn run_file(&mut self, path: &Path) -> Result<(), Stop> {
-        let script = match std::fs::read_to_string(path) {
-            Err(error) if error.kind() == ErrorKind::InvalidData => {
-                return Err(Stop::Failed(format!("{} is not UTF-8 text; save it as that", path.display())));
-            }
-            read => read.or_cannot(|| format!("read {}", path.display()))?,
-        };
+        let script = read_script(path)?;
         self.run_script(&script, Some(path)).await
     }
 

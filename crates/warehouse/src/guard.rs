@@ -21,17 +21,45 @@ impl Warehouse {
         self.replaceable_contents(table, dir).await.map(drop)
     }
 
+    /// Fails unless a path that the user named may be deleted or moved. Nothing within one of `sealed` may.
+    pub async fn check_removable(&self, entry: &Stat, sealed: &[Url]) -> Result<()> {
+        let refuse = |why: String| Err(Error::Invalid(format!("refusing to remove {}: {why}", entry.url.to_hadoop())));
+        let resolved = match entry.url.parent() {
+            Some(parent) => resolve(&parent)?.child(&entry.name())?,
+            None => entry.url.clone(),
+        };
+        if let Some(why) = self.protection(&entry.url, &resolved)? {
+            return refuse(why);
+        }
+        for path in sealed {
+            if resolved.is_within(&resolve(path)?) {
+                return refuse(format!("{} is protected", path.to_hadoop()));
+            }
+        }
+        if entry.is_dir && !entry.is_symlink && self.files.exists(&entry.url.child("hbase.version")?).await? {
+            return refuse("it is the root directory of an HBase".into());
+        }
+        Ok(())
+    }
+
+    /// Why `path` is never deleted. `resolved` is the same without links.
+    fn protection(&self, path: &Url, resolved: &Url) -> Result<Option<String>> {
+        if resolved.parent().is_none() {
+            return Ok(Some("it is the root of a file system".into()));
+        }
+        for protected in &self.protected {
+            if protected.is_within(path) || resolve(protected)?.is_within(resolved) {
+                return Ok(Some(format!("{} is protected", protected.to_hadoop())));
+            }
+        }
+        Ok(None)
+    }
+
     pub(crate) async fn replaceable_contents(&self, table: &TableDir, dir: &Url) -> Result<Contents> {
         let refuse =
             |why: String| Error::Invalid(format!("refusing to delete the contents of {}: {why}", dir.to_hadoop()));
-        let resolved = resolve(dir)?;
-        if resolved.parent().is_none() {
-            return Err(refuse("it is the root of a file system".into()));
-        }
-        for path in &self.protected {
-            if path.is_within(dir) || resolve(path)?.is_within(&resolved) {
-                return Err(refuse(format!("{} is protected", path.to_hadoop())));
-            }
+        if let Some(why) = self.protection(dir, &resolve(dir)?)? {
+            return Err(refuse(why));
         }
         let mut contents = Contents::default();
         match self.files.try_stat(dir).await? {

@@ -41,6 +41,11 @@ impl Warehouse {
         Self { lock_wait, ..self }
     }
 
+    /// The paths that match a pattern in Hadoop's glob syntax.
+    pub async fn expand(&self, pattern: &Url) -> Result<Vec<Stat>> {
+        crate::glob::expand(&self.files, pattern).await
+    }
+
     /// Makes the location of a table or partition, and says whether it was absent.
     pub async fn create_directory(&self, dir: &Url) -> Result<bool> {
         let absent = !self.files.exists(dir).await?;

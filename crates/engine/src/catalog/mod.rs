@@ -60,7 +60,16 @@ impl Catalog {
                 .open(path)
                 .or_cannot(|| format!("create {}", path.display()))?;
         }
-        let (connection, version) = connect(path).map_err(|error| failure(path, error))?;
+        Self::on(path, connect(path))
+    }
+
+    /// A copy in memory, of which no change is stored.
+    pub fn scratch_copy(path: &Path) -> Result<Self> {
+        Self::on(path, copy_to_memory(path))
+    }
+
+    fn on(path: &Path, connected: rusqlite::Result<(Connection, i32)>) -> Result<Self> {
+        let (connection, version) = connected.map_err(|error| failure(path, error))?;
         if version > FORMAT_VERSION {
             let path = path.display();
             return Err(Error::Invalid(format!(
@@ -210,6 +219,23 @@ fn connect(path: &Path) -> rusqlite::Result<(Connection, i32)> {
     }
     let found = version(&connection)?;
     Ok((connection, found))
+}
+
+fn copy_to_memory(path: &Path) -> rusqlite::Result<(Connection, i32)> {
+    let (connection, mut version) = connect(Path::new(":memory:"))?;
+    if let Some(stored) = url::Url::from_file_path(path).ok().filter(|_| path.exists()) {
+        connection.execute("ATTACH ?1 AS stored", [format!("{stored}?mode=ro")])?;
+        version = connection.pragma_query_value(Some("stored"), "user_version", |row| row.get(0))?;
+        if (1..=FORMAT_VERSION).contains(&version) {
+            let copy = |table| format!("REPLACE INTO main.{table} SELECT * FROM stored.{table};");
+            connection.execute_batch(&format!(
+                "BEGIN; {} COMMIT",
+                ["databases", "tables", "partitions"].map(copy).concat()
+            ))?;
+        }
+        connection.execute_batch("DETACH stored")?;
+    }
+    Ok((connection, version))
 }
 
 fn json(value: &impl Serialize) -> String {

@@ -77,6 +77,9 @@ pub(crate) struct Files {
     /// Hive's class names, which outlast any naming of ours.
     pub serde: String,
     pub input_format: String,
+    /// Those of CLUSTERED BY. They serve only TABLESAMPLE: files are not bucketed.
+    #[serde(default)]
+    pub bucket_columns: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -115,7 +118,7 @@ pub(crate) struct Partition {
 impl Files {
     pub fn new(location: Url, storage: skep_formats::Storage, partition_columns: Vec<Column>) -> Self {
         let (serde, input_format) = (storage.serde_class().into(), storage.input_format_class().into());
-        Self { location, created_directory: false, partition_columns, serde, input_format }
+        Self { location, created_directory: false, partition_columns, serde, input_format, bucket_columns: Vec::new() }
     }
 
     pub fn storage(&self) -> Result<skep_formats::Storage> {
@@ -162,6 +165,13 @@ impl Table {
     pub fn partition_columns(&self) -> &[Column] {
         match &self.storage {
             Storage::Files(files) => &files.partition_columns,
+            _ => &[],
+        }
+    }
+
+    pub fn bucket_columns(&self) -> &[String] {
+        match &self.storage {
+            Storage::Files(files) => &files.bucket_columns,
             _ => &[],
         }
     }

@@ -42,6 +42,10 @@ impl FileTable {
         Ok(Self { table, files, format, fields })
     }
 
+    pub fn definition(&self) -> &Table {
+        &self.table
+    }
+
     fn reads_only_partition_columns(&self, filter: &Expr) -> bool {
         let is_partition_column = |name: &str| self.files.partition_columns.iter().any(|it| it.field.name == name);
         !filter.is_volatile() && filter.column_refs().iter().all(|column| is_partition_column(&column.name))

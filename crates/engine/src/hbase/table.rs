@@ -102,6 +102,25 @@ impl fmt::Debug for HBaseTable {
     }
 }
 
+/// What a dry run asks, with no source open.
+impl HBaseTable {
+    pub fn definition(&self) -> &Table {
+        &self.table
+    }
+
+    pub fn mapping(&self) -> &Mapping {
+        &self.mapping
+    }
+
+    pub fn reads_every_key(&self, context: &StatementContext, filters: &[Expr]) -> Result<bool> {
+        let terms = filters.iter().map(|filter| pushdown::predicate(filter, self.mapping.columns()));
+        let (bad_values, salts) = (context.bad_values_of(&self.table)?, key_expressions::bind(context, &self.mapping)?);
+        let ranges = self.mapping.key_ranges(&Predicate::And(terms.collect()), &bad_values, &salts)?;
+        // Leaving out single keys, as `<>` does, saves nothing.
+        Ok(ranges.complement().iter().all(|gap| gap.as_point().is_some()))
+    }
+}
+
 #[async_trait]
 impl TableProvider for HBaseTable {
     fn schema(&self) -> SchemaRef {

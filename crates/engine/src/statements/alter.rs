@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skep_fs::UrlExt;
+use skep_fs::{Url, UrlExt};
 use skep_hiveql::ast::{AlterAction, AlterTable, ColumnPosition, Ident, ObjectName};
 use skep_hiveql::{At, SqlResult};
 use skep_model::{Error, Result};
@@ -22,15 +22,23 @@ pub(super) async fn alter(context: &Arc<StatementContext>, alter: AlterTable) ->
     }
     let mut table = old.clone();
     match action {
-        AlterAction::Housekeeping
-        | AlterAction::DropConstraint(_)
-        | AlterAction::SetOwner(_)
-        | AlterAction::SetBuckets(_) => {}
+        AlterAction::Housekeeping | AlterAction::DropConstraint(_) | AlterAction::SetOwner(_) => {}
+        // A dry run writes no partitions, so it cannot tell which would exist.
+        AlterAction::SetLocation(_) | AlterAction::RenamePartition(_)
+            if context.is_dry_run() && !partition.is_empty() =>
+        {
+            return partitions::named(&table, &partition).map(drop).at(span);
+        }
+        AlterAction::RenamePartition(to) => return partitions::rename(context, &table, &partition, &to).await.at(span),
+        AlterAction::SetBuckets(buckets) => {
+            if let Storage::Files(files) = &mut table.storage {
+                files.bucket_columns = definition::bucket_columns(buckets, &table.columns)?;
+            }
+        }
         AlterAction::SetLocation(path) if !partition.is_empty() => {
             return partitions::relocate(context, &table, &partition, &path).at(span);
         }
         _ if !partition.is_empty() => return Err(span.unsupported("this change to a single partition")),
-        AlterAction::RenamePartition(_) => return Err(span.unsupported("renaming a partition")),
         AlterAction::AddPartitions { if_not_exists, partitions } => {
             return partitions::add(context, &table, partitions, if_not_exists).await.at(span);
         }
@@ -70,7 +78,8 @@ pub(super) async fn alter(context: &Arc<StatementContext>, alter: AlterTable) ->
             Storage::Files(files) => {
                 partitions::pin_locations(context, &old.name, files)?;
                 files.location = context.files.parse(&path.value).at(path.span)?;
-                files.created_directory = context.warehouse()?.create_directory(&files.location).await?;
+                files.created_directory =
+                    !context.is_dry_run() && context.warehouse()?.create_directory(&files.location).await?;
             }
             Storage::View(_) => return Err(span.invalid("a view has no location")),
         },
@@ -92,7 +101,9 @@ pub(super) async fn alter(context: &Arc<StatementContext>, alter: AlterTable) ->
         AlterAction::SetQuery(query) => (table.columns, table.storage) = create::view_of(context, &table.name, *query)?,
     }
     definition::check(context, &table).at(span)?;
-    hbase::rebind(context, &old, &mut table).await.at(span)?;
+    if !context.is_dry_run() {
+        hbase::rebind(context, &old, &mut table).await.at(span)?;
+    }
     Ok(context.catalog().update_table(&old.name, &table)?)
 }
 
@@ -124,23 +135,36 @@ async fn rename(context: &StatementContext, mut table: Table, new_name: &ObjectN
         return Err(Error::AlreadyExists(format!("table {}", table.name)));
     }
     match &mut table.storage {
+        _ if context.is_dry_run() => context.catalog().update_table(&old_name, &table),
         Storage::Files(files)
             if !table.external && files.location == from && context.files.same_file_system(&from, &to) =>
         {
-            let warehouse = context.warehouse()?;
-            // Waits for the table's writers, and finishes what a killed one left.
-            warehouse.begin(&crate::files::table_dir(files)).await?.abort().await?;
-            if let Some(parent) = to.parent() {
-                warehouse.create_directory(&parent).await?;
-            }
-            context.files.rename(&from, &to).await?;
+            let old = files.clone();
             files.location = to.clone();
-            let renamed = context.catalog().update_table(&old_name, &table);
-            if renamed.is_err() {
-                context.files.rename(&to, &from).await?;
-            }
-            renamed
+            move_directory(context, &old, &from, &to, || context.catalog().update_table(&old_name, &table)).await
         }
         _ => context.catalog().update_table(&old_name, &table),
     }
+}
+
+/// Moves the directory of a table or partition, and moves it back if `record` fails.
+pub(super) async fn move_directory(
+    context: &StatementContext,
+    files: &Files,
+    from: &Url,
+    to: &Url,
+    record: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let warehouse = context.warehouse()?;
+    // Waits for the table's writers, and finishes what a killed one left.
+    warehouse.begin(&crate::files::table_dir(files)).await?.abort().await?;
+    if let Some(parent) = to.parent() {
+        warehouse.create_directory(&parent).await?;
+    }
+    context.files.rename(from, to).await?;
+    let recorded = record();
+    if recorded.is_err() {
+        context.files.rename(to, from).await?;
+    }
+    recorded
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use datafusion::logical_expr::LogicalPlan;
 use skep_fs::UrlExt;
-use skep_hiveql::ast::{CreateTable, CreateView, Ident, Text, ViewQuery};
+use skep_hiveql::ast::{CreateTable, CreateView, Ident, Query, Text, ViewQuery};
 use skep_hiveql::{At, SqlResult};
 use skep_model::{Error, Result, now_millis};
 use skep_types::Field;
@@ -15,17 +16,10 @@ use crate::catalog::{Binding, Column, Files, FullName, HBase, Properties, Storag
 use crate::context::StatementContext;
 use crate::{files, hbase, query};
 
-pub(super) async fn table(context: &Arc<StatementContext>, mut create: CreateTable) -> SqlResult<()> {
-    let (name, span) = (context.full_name(&create.name), create.name.span);
-    let _lock = context.lock_name(&name).await?;
-    let taken = context.catalog().find_table(&name)?.is_some_and(|other| other.temporary || !create.temporary);
-    if taken {
-        return super::unless_exists(create.if_not_exists, Err(Error::AlreadyExists(format!("table {name}")))).at(span);
-    }
-    let query = create.query.take();
-    let selected = query.as_ref().map(|query| query::bind(context, query)).transpose()?.map(|planned| planned.columns);
-    let mut table = define(context, name, create, selected.as_deref()).at(span)?;
-    definition::check(context, &table).at(span)?;
+pub(super) async fn table(context: &Arc<StatementContext>, create: CreateTable) -> SqlResult<()> {
+    let span = create.name.span;
+    let _lock = context.lock_name(&context.full_name(&create.name)).await?;
+    let Some((mut table, query)) = checked(context, create).await? else { return Ok(()) };
 
     // The catalog learns of the table last, so a failure at any step leaves nothing.
     let filled = match &query {
@@ -42,6 +36,34 @@ pub(super) async fn table(context: &Arc<StatementContext>, mut create: CreateTab
         context.notify(format!("what the statement created could not be removed: {cause}"));
     }
     created
+}
+
+/// For a dry run. Returns the plan that would fill the table.
+pub(super) async fn in_catalog_only(context: &StatementContext, create: CreateTable) -> SqlResult<Option<LogicalPlan>> {
+    let is_in_warehouse = create.location.is_none();
+    let Some((mut table, query)) = checked(context, create).await? else { return Ok(None) };
+    match &mut table.storage {
+        Storage::Hbase(hbase) => hbase.owner_token = Some(String::new()),
+        Storage::Files(files) => files.created_directory = is_in_warehouse,
+        Storage::View(_) => {}
+    }
+    context.catalog().create_table(&table)?;
+    query.map(|query| Ok(query::bind(context, &query)?.plan)).transpose()
+}
+
+/// The table and its query. `None` if IF NOT EXISTS leaves nothing to do.
+async fn checked(context: &StatementContext, mut create: CreateTable) -> SqlResult<Option<(Table, Option<Query>)>> {
+    let (name, span) = (context.full_name(&create.name), create.name.span);
+    let taken = context.catalog().find_table(&name)?.is_some_and(|other| other.temporary || !create.temporary);
+    if taken {
+        let exists = Err(Error::AlreadyExists(format!("table {name}")));
+        return super::unless_exists(create.if_not_exists, exists).map(|()| None).at(span);
+    }
+    let query = create.query.take();
+    let selected = query.as_ref().map(|query| query::bind(context, query)).transpose()?.map(|planned| planned.columns);
+    let table = define(context, name, create, selected.as_deref()).at(span)?;
+    definition::check(context, &table).at(span)?;
+    Ok(Some((table, query)))
 }
 
 /// Creates or adopts the HBase table or the directory. `sample` cuts a new HBase table into regions.
@@ -83,7 +105,7 @@ fn define(
     let database = context.catalog().database(&name.database)?;
     create.constraints.iter().try_for_each(definition::check_constraint)?;
     if create.buckets.is_some() {
-        context.notify("CLUSTERED BY is ignored: skep does not bucket files".into());
+        context.notify("CLUSTERED BY serves only TABLESAMPLE: skep does not bucket files".into());
     }
 
     let states_holder = create.row_format.is_some() || create.storage.is_some();
@@ -91,9 +113,11 @@ fn define(
     let mut columns: Vec<_> = create.columns.into_iter().map(definition::column).collect();
     let mut partition_columns: Vec<_> = create.partitioned_by.into_iter().map(definition::column).collect();
     let mut properties = Properties::new();
+    let mut bucket_columns = Vec::new();
     if let Some(model) = &create.like {
         let model = context.table(model)?;
         partition_columns = model.partition_columns().to_vec();
+        bucket_columns = model.bucket_columns().to_vec();
         if !states_holder && !model.is_view() {
             holder = match &model.storage {
                 Storage::Files(files) => Holder::Files(files.storage()?),
@@ -117,6 +141,7 @@ fn define(
                 .push(columns.remove(columns.iter().position(|it| it.field.name == name).ok_or_else(missing)?));
         }
     }
+    bucket_columns.extend(definition::bucket_columns(create.buckets, &columns)?);
     properties.extend(create.comment.map(|comment| ("comment".into(), comment)));
 
     let mut table = Table {
@@ -146,12 +171,12 @@ fn define(
         Holder::Files(storage) => {
             let location = match create.location {
                 Some(path) => context.files.parse(&path.value).at(path.span)?,
-                None if table.temporary => {
+                None if table.temporary && !context.is_dry_run() => {
                     skep_fs::local_url(context.scratch()?.dir())?.child(&Uuid::new_v4().to_string())?
                 }
                 None => context.database_dir(&database)?.child(&table.name.table)?,
             };
-            Storage::Files(Files::new(location, storage, partition_columns))
+            Storage::Files(Files { bucket_columns, ..Files::new(location, storage, partition_columns) })
         }
     };
     Ok(table)

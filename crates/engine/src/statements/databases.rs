@@ -46,7 +46,7 @@ pub(super) async fn drop(context: &StatementContext, name: &Ident, if_exists: bo
         drop::table(context, table).await?;
     }
     context.catalog().drop_database(&database.name)?;
-    if database.location.is_none() {
+    if database.location.is_none() && !context.is_dry_run() {
         context.files.delete_if_empty(&context.database_dir(&database)?).await?;
     }
     Ok(())

@@ -79,6 +79,14 @@ pub(super) fn column(definition: ColumnDef) -> Column {
     Column { field: Field::new(definition.name.name, definition.ty), comment: definition.comment }
 }
 
+pub(super) fn bucket_columns(buckets: Option<ast::Buckets>, columns: &[Column]) -> SqlResult<Vec<String>> {
+    let known = |ast::Ident { name, span }| match columns.iter().any(|column| column.field.name == name) {
+        true => Ok(name),
+        false => Err(span.error(Error::NotFound(format!("column {name}")))),
+    };
+    buckets.into_iter().flat_map(|buckets| buckets.columns).map(known).collect()
+}
+
 pub(super) fn check_constraint(constraint: &Constraint) -> SqlResult<()> {
     if constraint.enforced { Err(constraint.span.unsupported("an enforced constraint (add DISABLE)")) } else { Ok(()) }
 }

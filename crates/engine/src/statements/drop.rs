@@ -7,7 +7,7 @@ use skep_model::{Error, Result};
 use skep_warehouse::Change;
 
 use super::partitions;
-use crate::catalog::{Files, Storage, Table};
+use crate::catalog::{Files, Partition, Storage, Table};
 use crate::context::StatementContext;
 use crate::settings::flag;
 use crate::{files, hbase};
@@ -19,7 +19,7 @@ pub(super) async fn by_name(
     if_exists: bool,
 ) -> SqlResult<()> {
     let full_name = context.full_name(name);
-    let _lock = context.lock_name(&full_name).await?;
+    let _lock = if context.is_dry_run() { None } else { Some(context.lock_name(&full_name).await?) };
     let Some(found) = context.catalog().find_table(&full_name)? else {
         let is_fine = if_exists || flag(&context.config, "hive.exec.drop.ignorenonexistent", true)?;
         return if is_fine { Ok(()) } else { Err(name.span.error(Error::NotFound(format!("table {full_name}")))) };
@@ -38,6 +38,7 @@ pub(super) fn may_delete_hbase_table(table: &Table) -> bool {
 
 pub(super) async fn table(context: &StatementContext, table: &Table) -> Result<()> {
     match &table.storage {
+        _ if context.is_dry_run() => {}
         Storage::View(_) => {}
         Storage::Hbase(hbase) => hbase::drop_data(context, table, hbase).await?,
         Storage::Files(files) => remove_files(context, table, files, &files.location).await?,
@@ -52,7 +53,7 @@ pub(super) async fn remove_files(
     files: &Files,
     dir: &skep_fs::Url,
 ) -> Result<()> {
-    if table.external && !table.is_purged_on_drop() {
+    if context.is_dry_run() || (table.external && !table.is_purged_on_drop()) {
         return Ok(());
     }
     let shares = |other: &Table| match &other.storage {
@@ -69,19 +70,32 @@ pub(super) async fn remove_files(
     Ok(())
 }
 
+/// The table, and those of its partitions that are to be emptied.
+pub(super) fn truncatable(
+    context: &StatementContext,
+    name: &ObjectName,
+    partition: &[PartitionValue],
+) -> SqlResult<(Table, Vec<Partition>)> {
+    let table = context.table(name)?;
+    let chosen = partitions::matching(context, &table, partition).at(name.span)?;
+    if table.is_view() {
+        return Err(name.span.invalid(format!("{} is a view", table.name)));
+    }
+    if table.external && !table.is_purged_on_drop() {
+        return Err(name.span.invalid(format!("{} is external, and external.table.purge is not set", table.name)));
+    }
+    Ok((table, chosen))
+}
+
 pub(super) async fn truncate(
     context: &StatementContext,
     name: &ObjectName,
     partition: &[PartitionValue],
 ) -> SqlResult<()> {
-    let table = context.table(name)?;
-    let chosen = partitions::matching(context, &table, partition).at(name.span)?;
+    let (table, chosen) = truncatable(context, name, partition)?;
     match &table.storage {
-        Storage::View(_) => Err(name.span.invalid(format!("{} is a view", table.name))),
+        Storage::View(_) => Ok(()),
         Storage::Hbase(hbase) => hbase::truncate(context, &table, hbase).await.at(name.span),
-        Storage::Files(_) if table.external && !table.is_purged_on_drop() => {
-            Err(name.span.invalid(format!("{} is external, and external.table.purge is not set", table.name)))
-        }
         Storage::Files(files) => {
             let dirs = if files.partition_columns.is_empty() {
                 vec![files.location.clone()]

@@ -1,10 +1,12 @@
 //! A file for each kind of statement.
 
 mod alter;
+mod check;
 mod create;
 mod databases;
 mod definition;
 mod describe;
+mod dfs;
 mod drop;
 mod explain;
 mod insert;
@@ -12,6 +14,7 @@ mod load_data;
 mod partitions;
 mod show;
 mod show_create;
+mod table_status;
 
 use std::sync::Arc;
 
@@ -19,6 +22,8 @@ use skep_hiveql::ast::Statement;
 use skep_hiveql::{At, SqlResult};
 use skep_model::{Error, Result};
 
+pub use check::Finding;
+pub(crate) use check::check;
 pub(crate) use databases::DEFAULT_DATABASE;
 
 use crate::context::StatementContext;
@@ -34,6 +39,10 @@ pub(crate) async fn run(context: &Arc<StatementContext>, statement: Statement) -
         Statement::Show(what) => return show::show(context, what).await.map(Some),
         Statement::ShowSettings(name) => return Ok(Some(show::settings(context, name)?)),
         Statement::Describe(what) => return describe::describe(context, what).map(Some),
+        Statement::Dfs(words) => return Ok(dfs::Command::parse(context, &words)?.run(context).await?),
+        Statement::Resource { kind, .. } => {
+            return Ok(Some(Rows::lines("resource", context.session.added.list(kind))?));
+        }
         Statement::Msck { table, repair, add, drop } => {
             return partitions::reconcile(context, &context.table(&table)?, repair, add, drop).await.at(table.span);
         }
@@ -54,12 +63,11 @@ pub(crate) async fn run(context: &Arc<StatementContext>, statement: Statement) -
 
         // skep keeps no statistics and loads no Java, so these have nothing to do.
         Statement::Analyze { table, .. } => drop(context.table(&table)?),
-        Statement::Resource { .. } | Statement::Reload => {}
+        Statement::Reload => {}
 
         Statement::Update { .. } => return unsupported("UPDATE"),
         Statement::Delete { .. } => return unsupported("DELETE"),
         Statement::InferTable(_) => return unsupported("INFER TABLE"),
-        Statement::Dfs(_) => return unsupported("the dfs command"),
         _ => return unsupported("this command, here,"),
     }
     Ok(None)

@@ -10,6 +10,7 @@ use skep_hiveql::{At, SqlResult};
 use skep_model::{Error, Result};
 use skep_types::Field;
 
+use super::alter::move_directory;
 use super::drop::remove_files;
 use crate::catalog::{Files, FullName, Partition, Storage, Table};
 use crate::context::StatementContext;
@@ -157,7 +158,7 @@ pub(super) async fn add(
             Err(Error::AlreadyExists(label(table, &partition)))?;
         }
     }
-    for partition in &added {
+    for partition in added.iter().filter(|_| !context.is_dry_run()) {
         context.warehouse()?.create_directory(&partition_dir(files, partition)?).await?;
     }
     Ok(context.catalog().change_partitions(&table.name, &[], &added)?)
@@ -170,7 +171,9 @@ pub(super) async fn drop(
     if_exists: bool,
 ) -> SqlResult<()> {
     let files = partitioned(table)?;
-    let may_miss = if_exists || crate::settings::flag(&context.config, "hive.exec.drop.ignorenonexistent", true)?;
+    let may_miss = if_exists
+        || context.is_dry_run()
+        || crate::settings::flag(&context.config, "hive.exec.drop.ignorenonexistent", true)?;
     let mut dropped = Vec::new();
     for spec in specs {
         if let Some(bare) = spec.iter().find(|item| item.value.is_none()) {
@@ -199,6 +202,26 @@ pub(super) fn relocate(
     let location = Some(context.files.parse(&path.value).at(path.span)?);
     let new = Partition { location, ..named(table, spec)? };
     Ok(context.catalog().change_partitions(&table.name, &old, &[new])?)
+}
+
+/// As in Hive, a managed table's partition takes its directory along, and an external table's keeps it.
+pub(super) async fn rename(
+    context: &StatementContext,
+    table: &Table,
+    from: &[PartitionValue],
+    to: &[PartitionValue],
+) -> SqlResult<()> {
+    let files = partitioned(table)?;
+    let old = find(context, table, from)?.ok_or_else(|| Error::Invalid("name the PARTITION to rename".into()))?;
+    let mut new = named(table, to)?;
+    if context.catalog().partitions(&table.name)?.iter().any(|other| other.values == new.values) {
+        Err(Error::AlreadyExists(label(table, &new)))?;
+    }
+    let (old_dir, new_dir) = (partition_dir(files, &old)?, partition_dir(files, &new)?);
+    let stays = table.external || old.location.is_some();
+    new.location = stays.then(|| old_dir.clone());
+    let record = || context.catalog().change_partitions(&table.name, &[old], &[new]);
+    Ok(if stays { record() } else { move_directory(context, files, &old_dir, &new_dir, record).await }?)
 }
 
 /// Gives each partition its location in full, so that it stays where it is when its table's changes.

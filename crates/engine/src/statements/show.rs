@@ -5,7 +5,7 @@ use skep_hiveql::ast::Show;
 use skep_hiveql::{At, SqlResult};
 use skep_model::{Error, Result};
 
-use super::{describe, partitions, show_create};
+use super::{describe, partitions, show_create, table_status};
 use crate::catalog::Table;
 use crate::context::StatementContext;
 use crate::hbase;
@@ -68,7 +68,18 @@ pub(super) async fn show(context: &StatementContext, what: Show) -> SqlResult<Ro
             Rows::text(["default", "type", "desc"], [[setting.default, "STRING", setting.about].map(String::from)])?
         }
         Show::Regions(name) => hbase::show_regions(context, &context.table(&name)?).await.at(name.span)?,
-        Show::TableExtended { .. } => Err(Error::Unsupported("SHOW TABLE EXTENDED".into()))?,
+        Show::TableExtended { database, pattern, partition } => {
+            let database = database.map_or(context.session.database.clone(), |name| name.name);
+            let mut all = catalog.tables(Some(&catalog.database(&database)?.name))?;
+            let names = matching(all.iter().map(|table| table.name.table.clone()), Some(pattern))?;
+            all.retain(|table| names.contains(&table.name.table));
+            all.sort_by(|a, b| a.name.cmp(&b.name));
+            let mut lines = Vec::new();
+            for table in &all {
+                lines.extend(table_status::lines(context, table, partitions::find(context, table, &partition)?).await?);
+            }
+            Rows::lines("tab_name", lines)?
+        }
     })
 }
 

@@ -194,7 +194,11 @@ impl SplitReader {
         let mut words = line.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
         let names_a_column = words
             .any(|word| self.request.columns.iter().any(|column| word.eq_ignore_ascii_case(column.name.as_bytes())));
-        let is_header = number == self.header_lines + 1 || (number <= MAX_HEADER_LINE && names_a_column);
+        // Labels have no field that starts with a digit, which a row of data with a number or a time has.
+        let mut words = line.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+        let is_labels = !words.any(|word| word.first().is_some_and(u8::is_ascii_digit));
+        let is_first = number == self.header_lines + 1;
+        let is_header = is_labels && (is_first || (number <= MAX_HEADER_LINE && names_a_column));
         let header = is_header
             .then(|| format!("if that line is a header, set the table property 'skip.header.line.count'='{number}'"));
         let advice = Vec::from_iter(self.parser.advice(line).into_iter().chain(header));

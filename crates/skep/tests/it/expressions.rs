@@ -12,10 +12,8 @@ const DIFFERENCES: &str = include_str!("../../../../tests/cases/expressions/diff
 /// An expression, and what Hive prints for it.
 type Case<'a> = (String, &'a str);
 
-/// Hive prints a constant DECIMAL without its trailing zeros, as a cast to STRING does.
 fn case(line: &str) -> Case<'_> {
     match line.split('\t').collect::<Vec<_>>()[..] {
-        [sql, ty, answer] if ty.starts_with("decimal") => (format!("cast({sql} as string)"), answer),
         [sql, _, answer] => (sql.into(), answer),
         _ => panic!("{line} is no answer"),
     }

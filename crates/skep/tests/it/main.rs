@@ -4,5 +4,6 @@ mod expressions;
 mod interop;
 mod linked_list;
 mod manual;
+mod scripts;
 mod skep;
 mod suite;

@@ -8,10 +8,10 @@ use skep_testkit::{repository, unique};
 
 use crate::skep::Skep;
 
-pub const SCRIPTS: [&str; 6] = ["mapping", "writes", "keys", "lifecycle", "files", "catalog"];
+pub const SCRIPTS: [&str; 8] = ["mapping", "writes", "keys", "lifecycle", "mistakes", "files", "catalog", "commands"];
 
 /// Those that have HBase tables.
-pub const HBASE_SCRIPTS: &[&str] = SCRIPTS.split_at(4).0;
+pub const HBASE_SCRIPTS: &[&str] = SCRIPTS.split_at(5).0;
 
 pub fn run(name: &str, skep: Skep) {
     let skep = skep.with(&["--hivevar", &format!("unique={}", unique("t"))]);
