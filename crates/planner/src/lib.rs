@@ -60,10 +60,14 @@ pub fn plan_insert(query: &Query, target: &InsertInto, catalog: &dyn Catalog, co
     Binder::new(catalog, context).plan_insert(query, target)
 }
 
-/// Every function that a query can call, sorted.
+/// Hive lists these as functions. The binder builds them from their syntax.
+const SYNTAX: [&str; 17] =
+    ["!", "!=", "<", "<=", "<=>", "<>", "=", "==", ">", ">=", "and", "between", "case", "in", "not", "or", "when"];
+
+/// Every function and operator that a query can use, sorted.
 pub fn function_names() -> Vec<&'static str> {
     let mut names = skep_functions::function_names();
-    names.extend(bind::SPECIAL_FORMS.iter().chain(&bind::WINDOW_FUNCTIONS).chain(&aggregates::NAMES));
+    names.extend(bind::SPECIAL_FORMS.iter().chain(&bind::WINDOW_FUNCTIONS).chain(&aggregates::NAMES).chain(&SYNTAX));
     names.sort_unstable();
     names.dedup();
     names
