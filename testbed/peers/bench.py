@@ -16,6 +16,7 @@ from bed import Bed
 
 HERE = Path(__file__).resolve().parent
 TESTBED = HERE.parent / "testbed"
+INSERT = "INSERT INTO TABLE pc SELECT concat_ws('/', project, page, hour), views, bytes FROM raw;"
 
 
 def children_cpu() -> float:
