@@ -1,6 +1,6 @@
 //! Looks at and acts on single regions. A region is named by any key in it, which outlives its own name.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -62,6 +62,26 @@ impl Cluster {
         let request = |region| StoreFilesRequest { region, families: vec![family.into()] };
         let task = Task::on_table("list the files of", table);
         Ok(self.ask_region(&task, table, key, &admin::STORE_FILES, request).await?.1.paths)
+    }
+
+    /// The names of the files in the region that holds `key`, by family. A family with none is left out.
+    pub async fn stores(&self, table: &TableName, key: &[u8]) -> Result<BTreeMap<String, BTreeSet<String>>> {
+        let request = |region| StoreFilesRequest { region, families: Vec::new() };
+        let task = Task::on_table("list the files of", table);
+        let mut stores = BTreeMap::<_, BTreeSet<_>>::new();
+        for path in self.ask_region(&task, table, key, &admin::STORE_FILES, request).await?.1.paths {
+            let mut parts = path.rsplit('/').map(String::from);
+            let (name, family) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+            stores.entry(family).or_default().insert(name);
+        }
+        Ok(stores)
+    }
+
+    /// Whether the region that holds `key` is compacting. One that is only queued is not.
+    pub async fn is_compacting(&self, table: &TableName, key: &[u8]) -> Result<bool> {
+        let request = |region| admin::StateRequest { region, with_compaction: true };
+        let task = Task::on_table("read the compaction state of", table);
+        Ok(self.ask_region(&task, table, key, &admin::REGION_STATE, request).await?.1.compaction != 0)
     }
 
     /// Writes every region's memstore to files, one region after another.

@@ -48,6 +48,11 @@ impl Session {
         Ok(())
     }
 
+    /// The site files' settings under the session's.
+    pub fn config(&self) -> Config {
+        self.state.settings.config()
+    }
+
     /// A setting that is false unless it is set.
     pub fn flag(&self, name: &str) -> Result<bool> {
         settings::flag(&self.state.settings.config(), name, false)

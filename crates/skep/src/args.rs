@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::compact::CompactArgs;
 use crate::output::Format;
 
 /// HiveQL on Apache HBase, with no Hive, Hadoop client or JVM.
@@ -19,7 +20,7 @@ pub struct Cli {
     pub command: Option<Command>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct SqlArgs {
     /// Run these statements
     #[arg(short, value_name = "SQL", allow_hyphen_values = true, conflicts_with = "file")]
@@ -43,7 +44,7 @@ pub struct SqlArgs {
     pub verbose: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct SessionArgs {
     /// The catalog, warehouse and embedded store [default: skep in your data directory]
     #[arg(long, value_name = "DIR", env = "SKEP_HOME")]
@@ -72,6 +73,8 @@ pub struct CheckArgs {
 pub enum Command {
     /// List what would fail in scripts, their full scans, and where answers part from Hive's; changes nothing
     Check(CheckArgs),
+    /// Compact the regions that need it, a few at a time
+    Compact(CompactArgs),
     /// Show what an HFile holds
     Hfile(HfileArgs),
 }
@@ -102,6 +105,6 @@ impl Cli {
     }
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.trim().into(), value.into())).ok_or("it has no '='")
 }

@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod compact;
 mod hfile;
 mod interrupt;
 mod output;
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
         handle.block_on(async {
             match cli.command {
                 Some(Command::Check(args)) => check::run(args).await,
+                Some(Command::Compact(args)) => run_compact(args).await.map_err(Stop::from),
                 Some(Command::Hfile(args)) => hfile::run(args).await.map_err(Stop::from),
                 None => run_sql(cli.sql).await,
             }
@@ -48,6 +50,12 @@ fn main() -> ExitCode {
             ExitCode::from(interrupt::EXIT_STATUS)
         }
     }
+}
+
+async fn run_compact(args: compact::CompactArgs) -> skep_model::Result<()> {
+    let session = args::SessionArgs { home: args.home.clone(), hiveconf: args.hiveconf.clone(), ..Default::default() };
+    let runner = Runner::open(&SqlArgs { session, ..SqlArgs::default() })?;
+    compact::run(&args, &runner.session.config(), &runner.home, runner.interrupt.raised()).await
 }
 
 async fn run_sql(args: SqlArgs) -> Result<(), Stop> {

@@ -10,6 +10,7 @@ use super::{Method, RegionSpecifier};
 pub const FLUSH: Method<RegionRequest, ()> = Method::new(Admin, "FlushRegion");
 pub const COMPACT: Method<CompactRequest, ()> = Method::new(Admin, "CompactRegion");
 pub const STORE_FILES: Method<StoreFilesRequest, StoreFiles> = Method::new(Admin, "GetStoreFile");
+pub const REGION_STATE: Method<StateRequest, RegionState> = Method::new(Admin, "GetRegionInfo");
 /// From HBase 2.
 pub const REGION_LOADS: Method<LoadsRequest, RegionLoads> = Method::new(Admin, "GetRegionLoad");
 /// Only in HBase 1.
@@ -27,6 +28,21 @@ pub struct CompactRequest {
     pub region: RegionSpecifier,
     #[prost(bool, required, tag = 2)]
     pub major: bool,
+}
+
+#[derive(Clone, Message)]
+pub struct StateRequest {
+    #[prost(message, required, tag = 1)]
+    pub region: RegionSpecifier,
+    #[prost(bool, required, tag = 2)]
+    pub with_compaction: bool,
+}
+
+#[derive(Clone, Message)]
+pub struct RegionState {
+    /// 0 for none, 1 minor, 2 major, 3 both.
+    #[prost(int32, tag = 2)]
+    pub compaction: i32,
 }
 
 #[derive(Clone, Message)]

@@ -1,12 +1,32 @@
 mod full {
     use std::net::TcpListener;
 
-    use skep_fs::{FileSystems, UrlExt};
+    use bytes::Bytes;
+    use skep_fs::{FileSystems, Url, UrlExt};
     use skep_model::Error;
     use skep_testkit::Bed;
 
     use crate::contract;
     use crate::unreachable::s3;
+
+    /// `dir` must be on a cluster with a data node on `host`.
+    async fn check_placed_files(files: &FileSystems, dir: &Url, host: &str) {
+        let (whole, dropped) = (dir.child("placed 100%+ü").unwrap(), dir.child("dropped").unwrap());
+        let chunks: Vec<_> = (0..8).map(|index| Bytes::from(vec![index; 1 << 20])).collect();
+        for url in [&whole, &dropped] {
+            let mut writer = files.create_on(url, Some(host)).await.unwrap();
+            for chunk in &chunks {
+                writer.write(chunk.clone()).await.unwrap();
+            }
+            if *url == whole {
+                writer.finish().await.unwrap();
+            }
+        }
+        assert_eq!(files.take_placement_notice(), None);
+        assert!(files.read(&whole).await.unwrap() == chunks.concat());
+        assert!(!files.exists(&dropped).await.unwrap());
+        assert!(matches!(files.create_on(&whole, Some(host)).await, Err(Error::AlreadyExists(_))));
+    }
 
     #[tokio::test]
     #[ignore = "needs the testbed"]
@@ -15,6 +35,7 @@ mod full {
         let files = FileSystems::new(bed.config());
         let root = files.parse(&bed.variable("TESTBED_ROOTDIR")).unwrap().parent().unwrap();
         contract::check(&files, &root.child("direct").unwrap()).await;
+        check_placed_files(&files, &root, "localhost").await;
 
         files.mkdirs(&root.child("public").unwrap(), 0o777).await.unwrap();
         let silent = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -119,4 +119,29 @@ mod full {
         let left = target.files.list(&staging).await.unwrap();
         assert!(left.iter().all(|entry| !entry.url.file_name().starts_with("skep-load")), "{left:?}");
     }
+
+    #[tokio::test]
+    #[ignore = "needs the testbed"]
+    async fn placement_puts_the_only_replica_beside_its_region_server() {
+        const ROWS: usize = 18_000;
+        let bed = Bed::start(&["--hdfs", "--datanodes", "3"]);
+        let splits: Vec<_> = (1..18).map(|region| Bytes::from(format!("{:05}", region * ROWS / 18))).collect();
+        let input = Input::numbered(ROWS, 2);
+        let load_with = async |name: &str, value: &str| {
+            let ((_, mut target), mut config) = (create(&bed, |family| family, &splits).await, bed.config());
+            config.set(name, value);
+            target.files = FileSystems::new(config);
+            let (_, stamp) = target.load(target.writer().await, &input).await.unwrap();
+            assert!(target.cells().await == input.expected(stamp).0);
+            let locality = target.writer().await.locality().await.unwrap().unwrap();
+            println!("locality {locality:.2} with {name}={value}");
+            (locality, target.files.take_placement_notice())
+        };
+        assert!(matches!(load_with("skep.load.placement", "true").await, (0.95.., None)));
+        assert!(matches!(load_with("skep.load.placement", "false").await, (..0.6, None)));
+
+        let not_webhdfs = bed.config().get("dfs.datanode.ipc.address").unwrap();
+        let (_, notice) = load_with("dfs.datanode.http.address", &not_webhdfs).await;
+        assert!(notice.unwrap().starts_with("36 of 36 file(s) could not be placed"));
+    }
 }

@@ -1,3 +1,4 @@
 mod clusters;
+mod compaction;
 mod scripts;
 mod snapshots;

@@ -1,0 +1,2 @@
+mod holds;
+mod interop;
