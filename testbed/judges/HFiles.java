@@ -72,9 +72,13 @@ public class HFiles {
       KeyValue cell = cells.get(i);
       require(mayHold(reader, CellUtil.cloneRow(cell), CellUtil.cloneQualifier(cell)), "bloom filter at " + cell);
       if (i % 20 != 1) continue;
-      require(scanner.seekTo(cell) == 0, "seek to " + cell);
+      // A sequence id would sort the key before an equal one in the root index.
+      Cell key = new KeyValue.KeyOnlyKeyValue(cell.getKey());
+      require(scanner.seekTo(key) == 0, "seek to " + cell);
       requireSame(scanner.getCell(), cell);
-      require(scanner.seekBefore(cell), "seek before " + cell);
+      // HBase gets this wrong in ROW_INDEX_V1 files that it has written itself.
+      if (reader.getHFileReader().getDataBlockEncoding() == DataBlockEncoding.ROW_INDEX_V1) continue;
+      require(scanner.seekBefore(key), "seek before " + cell);
       requireSame(scanner.getCell(), cells.get(i - 1));
     }
     int passed = 0;

@@ -49,8 +49,8 @@ mod quick {
     fn hbase_reads_our_files_and_finds_every_key() {
         let dir = tempfile::tempdir().unwrap();
         let mut forms = every_form();
-        // Java is slow at bzip2.
-        forms.retain(|form| form.codec != Codec::Bzip2 || form.encoding == Encoding::None);
+        // HBase has bzip2 only through Hadoop's native library.
+        forms.retain(|form| form.codec != Codec::Bzip2);
         forms.push(WriteOptions { block_bytes: 1 << 16, index_block_bytes: 1 << 17, ..small_blocks() });
         for (seed, options) in (0..).zip(&forms) {
             let path = dir.path().join(format!("{seed:x}"));
@@ -76,7 +76,6 @@ mod quick {
     async fn we_read_what_hbase_writes() {
         let dir = tempfile::tempdir().unwrap();
         let mut files = Vec::new();
-        // HBase writes bzip2 only through Hadoop's native library.
         for (index, options) in every_form().into_iter().filter(|form| form.codec != Codec::Bzip2).enumerate() {
             let WriteOptions { codec, encoding, tags, sequence_ids, .. } = options;
             let bloom = options.bloom.map_or("NONE".into(), |bloom| bloom.to_string());

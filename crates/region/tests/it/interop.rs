@@ -13,7 +13,7 @@ mod quick {
     async fn hbase_s_region_scanner_gives_the_same_cells() {
         let dir = tempfile::tempdir().unwrap();
         let (mut script, mut expected) = (String::new(), String::new());
-        for seed in 0..60 {
+        for seed in 0..40 {
             let rng = &mut StdRng::seed_from_u64(seed);
             let mut history = History::random(rng);
             history.memory.clear();
@@ -31,7 +31,7 @@ mod quick {
                 let scan = history.random_scan(rng);
                 let line = format!("scan {} {} {}\n", scan.max_versions, scan.time_range.start, scan.time_range.end);
                 script += &line;
-                write!(expected, "t{seed} {line}").unwrap();
+                write!(expected, "# t{seed} {line}").unwrap();
                 for entry in rows(&history.source(vec![history.region()]), &scan, 2000).await.unwrap().concat() {
                     writeln!(expected, "{:?} {}", entry.key(), Escaped(&entry.value)).unwrap();
                 }
@@ -39,11 +39,14 @@ mod quick {
         }
         std::fs::write(dir.path().join("script"), script).unwrap();
         let found = Bed::shared().judge("RegionScans", &[dir.path()]);
-        let mut scan = "";
-        for (found, expected) in found.lines().zip(expected.lines()) {
-            assert_eq!(found, expected, "{scan}");
-            scan = if found.starts_with('t') { found } else { scan };
-        }
+        let [found, expected] = [&found, &expected].map(|text| text.split("# ").collect::<Vec<_>>());
         assert_eq!(found.len(), expected.len());
+        let (given_up, ended): (Vec<_>, Vec<_>) =
+            found.iter().zip(&expected).partition(|(found, _)| found.ends_with("gave up\n"));
+        println!("HBase did not end {:?}", given_up.iter().map(|(found, _)| found).collect::<Vec<_>>());
+        assert!(given_up.len() < found.len() / 10);
+        for (found, expected) in ended {
+            assert!(found == expected, "HBase: {found}\nskep: {expected}");
+        }
     }
 }

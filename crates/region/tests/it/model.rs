@@ -86,7 +86,11 @@ async fn scans_follow_the_rules_however_they_are_cut() {
 async fn compact(history: &History, region: RegionFiles, compaction: Compaction) -> (Vec<Entry>, StoreFile) {
     let mut scan = history.source(vec![region]).compact(0, "f", compaction).await.unwrap();
     let mut kept = Vec::new();
-    while scan.next(|cell| Ok(kept.push(Entry::from(cell)))).await.unwrap() {}
+    let mut keep = |cell: StoredCell| {
+        kept.push(Entry::from(cell));
+        Ok(())
+    };
+    while scan.next(&mut keep).await.unwrap() {}
     assert!(kept.is_sorted_by(|a, b| a.key() < b.key()));
     let provenance = Provenance { sequence_id: Some(1000), ..Provenance::default() };
     let bytes = write_file(&write_options("f", 300), kept.iter().map(Entry::stored), &provenance).unwrap().0;
