@@ -36,6 +36,11 @@ fn row_key(row: usize) -> String {
 
 impl History {
     pub fn random(rng: &mut StdRng) -> Self {
+        Self::random_where(rng, |_| true)
+    }
+
+    /// The files hold only such cells as `is_allowed`.
+    pub fn random_where(rng: &mut StdRng, is_allowed: fn(&Entry) -> bool) -> Self {
         let family = |name| {
             (FamilySchema::new(name).unwrap())
                 .with("VERSIONS", rng.random_range(2..4) + 3 * rng.random_range(0..2) - 1)
@@ -50,6 +55,7 @@ impl History {
             let family = &families[rng.random_range(0..family_count)].name;
             let (id, is_bulk) = (10 * (age + 1), rng.random_bool(0.3));
             let mut entries = random_entries(rng, rows, family, &format!("file{age}"));
+            entries.retain(is_allowed);
             for entry in &mut entries {
                 entry.sequence_id = *[0, id - 5, id - 1].choose(rng).unwrap();
             }

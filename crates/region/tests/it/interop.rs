@@ -2,7 +2,7 @@ mod quick {
     use std::fmt::Write;
 
     use rand::prelude::*;
-    use skep_model::Escaped;
+    use skep_model::{CellKind, Escaped};
     use skep_testkit::Bed;
 
     use crate::history::History;
@@ -15,7 +15,11 @@ mod quick {
         let (mut script, mut expected) = (String::new(), String::new());
         for seed in 0..40 {
             let rng = &mut StdRng::seed_from_u64(seed);
-            let mut history = History::random(rng);
+            // When HBase 2.6.1 skips the rest of the column with the empty qualifier, it can skip family markers too.
+            let mut history = History::random_where(rng, |entry| {
+                !entry.qualifier.is_empty()
+                    || matches!(entry.kind, CellKind::DELETE_FAMILY | CellKind::DELETE_FAMILY_VERSION)
+            });
             history.memory.clear();
             writeln!(script, "table t{seed} {NOW}").unwrap();
             for family in &history.families {
