@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
-use skep_model::{Adopted, Error, KeyRange, KeyRanges, Result, Staged, TableSchema};
+use skep_model::{Adopted, Announce, Error, KeyRange, KeyRanges, LoadCall, Result, Staged, TableName, TableSchema};
 
 use crate::directories::{hadoop_path, same_file_system};
 use crate::failure::{Attempt, Failure, Remedy, Task};
@@ -24,7 +24,12 @@ const PAUSE_AFTER_REFUSAL: std::time::Duration = std::time::Duration::from_milli
 
 impl Cluster {
     /// An error means that no file was offered.
-    pub(crate) async fn load(&self, schema: &TableSchema, files: &[Staged]) -> Result<Vec<Adopted>> {
+    pub(crate) async fn load(
+        &self,
+        schema: &TableSchema,
+        files: &[Staged],
+        announce: &Announce<'_>,
+    ) -> Result<Vec<Adopted>> {
         let (table, task) = (&schema.name, &Task::on_table("load files into", &schema.name));
         let root = self.settings().directories.root()?;
         for file in files {
@@ -45,7 +50,8 @@ impl Cluster {
             let mut outcomes = Vec::new();
             for group in groups {
                 let files = group.iter().map(|&file| &files[file]).collect();
-                let load = RegionFiles { cluster: self, schema, task, files, uses_token, token: None, refusals: 0 };
+                let load =
+                    RegionFiles { cluster: self, schema, task, announce, files, uses_token, token: None, refusals: 0 };
                 outcomes.push((group, load.run().await));
             }
             outcomes
@@ -56,6 +62,14 @@ impl Cluster {
             group.into_iter().for_each(|file| adopted[file] = outcome.clone());
         }
         Ok(adopted)
+    }
+
+    /// A failure leaves an empty directory, and changes nothing about the load.
+    pub(crate) async fn clean_up_load(&self, table: &TableName, key: &[u8], directory: &str) {
+        let request = |region| LoadToken { directory: directory.into(), region: Some(region) };
+        let task = Task::on_table("load files into", table);
+        let cleaning = self.ask_region(&task, table, key, &CLEAN_UP_LOAD, request);
+        let _ = clock::timeout(self.settings().connect_timeout, cleaning).await;
     }
 }
 
@@ -81,6 +95,7 @@ struct RegionFiles<'a> {
     cluster: &'a Cluster,
     schema: &'a TableSchema,
     task: &'a Task,
+    announce: &'a Announce<'a>,
     files: Vec<&'a Staged>,
     uses_token: bool,
     /// The server's directory for this load.
@@ -107,7 +122,9 @@ impl RegionFiles<'_> {
             Adopted::Misfit if may_hold_files => {}
             Adopted::Refused(reason) if may_hold_files => *reason += &format!("; files may lie in {directory}"),
             Adopted::Unknown(reason) => *reason += &format!("; files may lie in {directory}"),
-            Adopted::Loaded | Adopted::Misfit | Adopted::Refused(_) => self.clean_up(directory).await,
+            Adopted::Loaded | Adopted::Misfit | Adopted::Refused(_) => {
+                self.cluster.clean_up_load(&self.schema.name, &self.files[0].first_row, &directory).await
+            }
         }
         adopted
     }
@@ -134,6 +151,10 @@ impl RegionFiles<'_> {
         }
         let before = self.loaded_files(&region).await?;
 
+        let urls = self.files.iter().map(|file| file.url.clone()).collect();
+        if let Err(error) = (self.announce)(LoadCall { files: urls, server_dir: self.token.clone() }) {
+            return Ok(Adopted::Refused(error.to_string()));
+        }
         let path = |file: &&Staged| FamilyPath { family: file.family.clone(), path: hadoop_path(&file.url) };
         let files = self.files.iter().map(path).collect();
         let request =
@@ -174,13 +195,5 @@ impl RegionFiles<'_> {
         let request = StoreFilesRequest { region: region.specifier(), families: Vec::new() };
         let paths = self.cluster.call_region(region, &STORE_FILES, &request).await?.message.paths;
         Ok(paths.into_iter().filter(|path| path.contains("_SeqId_")).collect())
-    }
-
-    /// A failure leaves an empty directory, and changes nothing about the load.
-    async fn clean_up(&self, directory: String) {
-        let request = |region| LoadToken { directory: directory.clone(), region: Some(region) };
-        let (table, key) = (&self.schema.name, &self.files[0].first_row);
-        let cleaning = self.cluster.ask_region(self.task, table, key, &CLEAN_UP_LOAD, request);
-        let _ = clock::timeout(self.cluster.settings().connect_timeout, cleaning).await;
     }
 }

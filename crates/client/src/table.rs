@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use skep_model::{
-    Adopted, Backend, Cell, CellBatch, CellKind, Durability, Error, Excerpt, Hints, Key, KeyRange, MAX_ROW_KEY_BYTES,
-    ReadMeter, Reads, Region, Result, SERVER_TIME, Scan, Source, Split, Staged, TableSchema, Writer,
+    Adopted, Announce, Backend, Cell, CellBatch, CellKind, Durability, Error, Excerpt, Hints, Key, KeyRange,
+    MAX_ROW_KEY_BYTES, ReadMeter, Reads, Region, Result, SERVER_TIME, Scan, Source, Split, Staged, TableSchema, Writer,
 };
 use url::Url;
 
@@ -148,11 +148,19 @@ impl Writer for Table {
     }
 
     async fn adopt(&self, files: &[Staged]) -> Result<Vec<Adopted>> {
-        self.cluster.load(&self.schema, files).await
+        self.adopt_announced(files, &|_| Ok(())).await
     }
 
-    async fn store_file_count(&self, region: &Region, family: &str) -> Result<usize> {
-        Ok(self.cluster.store_files(&self.schema.name, &region.range.start, family).await?.len())
+    async fn adopt_announced(&self, files: &[Staged], announce: &Announce<'_>) -> Result<Vec<Adopted>> {
+        self.cluster.load(&self.schema, files, announce).await
+    }
+
+    async fn remove_server_dir(&self, row: &[u8], dir: &str) {
+        self.cluster.clean_up_load(&self.schema.name, row, dir).await;
+    }
+
+    async fn store_files(&self, region: &Region, family: &str) -> Result<Vec<String>> {
+        self.cluster.store_files(&self.schema.name, &region.range.start, family).await
     }
 
     async fn locality(&self) -> Result<Option<f64>> {

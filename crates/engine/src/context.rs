@@ -19,6 +19,7 @@ use crate::added::Added;
 use crate::budget::Budget;
 use crate::catalog::{Catalog, Database, FullName, Table};
 use crate::hbase::Sources;
+use crate::hbase::loads::Watches;
 use crate::resources::Resources;
 use crate::scratch::Scratch;
 use crate::settings::known::{BAD_VALUES, BAD_VALUES_LIMIT, MEMORY_LIMIT, REJECTS};
@@ -47,6 +48,7 @@ pub(crate) struct StatementContext {
     pub bad_values: BadValues,
     pub lines: Arc<skep_formats::LineCounts>,
     pub sources: Sources,
+    pub loads: Watches,
     summary: Mutex<Vec<String>>,
 }
 
@@ -70,6 +72,7 @@ impl StatementContext {
             bad_values: bad_values.with_mode(BAD_VALUES.text(&config).as_deref())?,
             lines: Arc::default(),
             sources: Sources::default(),
+            loads: Watches::default(),
             summary: Mutex::default(),
             resources,
             session,

@@ -42,6 +42,15 @@ impl Home {
         self.0.join("locks")
     }
 
+    pub fn loads(&self) -> PathBuf {
+        self.0.join("loads")
+    }
+
+    /// For loads into the embedded store that await an approval.
+    pub fn staging(&self) -> PathBuf {
+        self.0.join("staging")
+    }
+
     /// For files that are unlinked at once. Spills stay in the home, since `/tmp` may be memory.
     pub fn spill(&self) -> PathBuf {
         self.0.join("spill")

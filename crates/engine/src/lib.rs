@@ -18,6 +18,7 @@ mod session;
 mod settings;
 mod statements;
 
+pub use hbase::loads::LoadCommand;
 pub use rows::Rows;
 pub use session::Session;
 pub use settings::known::{SETTINGS, Setting};

@@ -6,6 +6,7 @@ use skep_hiveql::{At, SqlResult};
 use skep_model::{Config, Error, Progress, Result};
 
 use crate::context::{SessionState, StatementContext};
+use crate::hbase::loads::LoadCommand;
 use crate::resources::Resources;
 use crate::rows::Rows;
 use crate::settings::{self, Settings};
@@ -173,6 +174,7 @@ impl Session {
             () = cancelled => Err(Error::Cancelled.into()),
             outcome = work => outcome,
         };
+        context.loads.conclude(&context, outcome.as_ref().err().map(|error| &error.cause)).await;
         context.sources.release(&context).await;
         let bad_values = context.bad_values.finish();
         outcome?;
@@ -181,6 +183,18 @@ impl Session {
             context.notify(format!("skipped {blank} blank line(s)"));
         }
         Ok(context.take_summary())
+    }
+
+    /// Runs one of the commands of `skep load`, and returns what it prints.
+    pub async fn manage_loads(&self, command: LoadCommand, cancelled: impl Future<Output = ()>) -> Result<String> {
+        let context = StatementContext::new(self.resources.clone(), self.state.clone())?;
+        let outcome = tokio::select! {
+            biased;
+            () = cancelled => Err(Error::Cancelled),
+            outcome = Box::pin(command.run(&context)) => outcome,
+        };
+        context.loads.conclude(&context, outcome.as_ref().err()).await;
+        Ok(outcome? + &context.take_summary().into_iter().map(|line| line + "\n").collect::<String>())
     }
 
     /// Removes the temporary tables, and lets the servers know that we are done.

@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-const SECRET_WORDS: [&str; 5] = ["password", "secret", "token", "credential", "access.key"];
+const SECRET_WORDS: [&str; 6] = ["password", "secret", "token", "credential", "access.key", "webhook"];
 
 /// Whether the value of this setting or property must never be shown.
 pub fn is_secret_name(name: &str) -> bool {

@@ -5,12 +5,19 @@
 //! as Puts, through [`put()`], or as HFiles, through a [`BulkLoad`].
 
 mod bulk;
+mod journal;
+mod observe;
 mod parallel;
 mod put;
 mod report;
 mod sort;
 
-pub use bulk::{BulkLoad, BulkOptions, BulkReport, FileSpec, ReadBack, StagedFiles, StagedLoad, write_files};
+pub use bulk::{
+    Access, BulkLoad, BulkOptions, BulkReport, FileSpec, ForeignFiles, ReadBack, StagedFiles, StagedLoad, Target,
+    abort, give_up, write_files,
+};
+pub use journal::{Journal, Journals, Site, State};
+pub use observe::{Alerts, Event, LoadReport, RegionShare, TargetReport, metrics};
 pub use put::{PutOptions, put};
 pub use report::Counts;
 pub use sort::{SortInput, SortOptions, Sorted, Sorter};

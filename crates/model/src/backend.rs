@@ -56,6 +56,17 @@ pub enum Adopted {
     Unknown(String),
 }
 
+/// A call that is about to load files. If its reply is lost, this is all there is to go by.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LoadCall {
+    pub files: Vec<Url>,
+    /// The server moves each file to `FAMILY/NAME` in this directory, and from there into the table.
+    pub server_dir: Option<String>,
+}
+
+/// Hears of each call before it is made. An error forbids the call.
+pub type Announce<'a> = dyn Fn(LoadCall) -> Result<()> + Send + Sync + 'a;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Durability {
     #[default]
@@ -126,9 +137,18 @@ pub trait Writer: Send + Sync {
     /// together. In the embedded store all of them do.
     async fn adopt(&self, files: &[Staged]) -> Result<Vec<Adopted>>;
 
-    /// How many files a store has that count towards blocking its writes. The embedded store never blocks.
-    async fn store_file_count(&self, _region: &Region, _family: &str) -> Result<usize> {
-        Ok(0)
+    /// As [`Self::adopt`], for a caller that keeps a journal.
+    async fn adopt_announced(&self, files: &[Staged], announce: &Announce<'_>) -> Result<Vec<Adopted>> {
+        announce(LoadCall { files: files.iter().map(|file| file.url.clone()).collect(), server_dir: None })?;
+        self.adopt(files).await
+    }
+
+    /// Asks the server of `row` to delete a [`LoadCall::server_dir`] with all in it. A failure is not reported.
+    async fn remove_server_dir(&self, _row: &[u8], _dir: &str) {}
+
+    /// The paths of a store's files that count towards blocking its writes. The embedded store never blocks.
+    async fn store_files(&self, _region: &Region, _family: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     /// The share of the table's bytes that lie on their RegionServer's own host, as HBase measures it.

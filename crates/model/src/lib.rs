@@ -20,7 +20,7 @@ mod rows;
 mod scan;
 mod schema;
 
-pub use backend::{Adopted, Backend, Durability, Region, SnapshotInfo, Staged, Writer};
+pub use backend::{Adopted, Announce, Backend, Durability, LoadCall, Region, SnapshotInfo, Staged, Writer};
 pub use batch::{CellBatch, CellBatchBuilder, CellRef, Row};
 pub use cell::{Cell, CellKind, Key, MAX_ROW_KEY_BYTES, SERVER_TIME};
 pub use config::Config;

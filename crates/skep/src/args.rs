@@ -77,6 +77,8 @@ pub enum Command {
     Compact(CompactArgs),
     /// Show what an HFile holds
     Hfile(HfileArgs),
+    /// List, approve, resume or abort bulk loads, or load a directory of HFiles
+    Load(crate::load::LoadArgs),
 }
 
 #[derive(Args)]

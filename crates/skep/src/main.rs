@@ -5,6 +5,7 @@ mod check;
 mod compact;
 mod hfile;
 mod interrupt;
+mod load;
 mod output;
 mod progress;
 mod prompt;
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
                 Some(Command::Check(args)) => check::run(args).await,
                 Some(Command::Compact(args)) => run_compact(args).await.map_err(Stop::from),
                 Some(Command::Hfile(args)) => hfile::run(args).await.map_err(Stop::from),
+                Some(Command::Load(args)) => load::run(args).await,
                 None => run_sql(cli.sql).await,
             }
         })

@@ -1,6 +1,7 @@
 //! Drives the testbed from the interop tests. Everything here panics on failure, as a test should.
 
 mod inspect;
+mod relay;
 
 use std::ffi::OsStr;
 use std::io::Write;
@@ -11,6 +12,7 @@ use skep_model::Config;
 use tempfile::TempDir;
 
 pub use crate::inspect::{cells, copy_tree, files_under};
+pub use crate::relay::{Fault, Relay};
 
 /// No call to the testbed takes longer, even one that first installs its packages.
 const TIMEOUT_SECONDS: &str = "900";

@@ -1,7 +1,9 @@
 //! Tables that HBase holds: in a cluster, in the embedded store, or only in snapshots.
 
+mod generate;
 mod key_expressions;
 mod lifecycle;
+pub(crate) mod loads;
 mod narrow;
 mod place;
 mod pushdown;
@@ -18,6 +20,7 @@ use std::sync::Arc;
 use skep_mapping::{Encoder, Mapping};
 use skep_model::{Result, TableName};
 
+pub(crate) use generate::{Generated, HFILE_FORMAT_CLASS, HFileTarget, OUTPUT_FORMAT};
 pub(crate) use lifecycle::{create_or_adopt, drop_data, may_delete, rebind, truncate, undo_create};
 pub(crate) use narrow::narrow_scans;
 use place::Place;
@@ -74,7 +77,11 @@ pub(crate) fn check(context: &StatementContext, table: &Table) -> Result<()> {
 }
 
 pub(crate) fn encoder(context: &StatementContext, table: &Table) -> Result<Arc<Encoder>> {
+    new_encoder(context, table).map(Arc::new)
+}
+
+fn new_encoder(context: &StatementContext, table: &Table) -> Result<Encoder> {
     let mapping = Arc::new(mapping(context, table)?);
     let expressions = key_expressions::bind(context, &mapping)?;
-    Ok(Arc::new(Encoder::new(mapping, context.bad_values_of(table)?, expressions)?))
+    Encoder::new(mapping, context.bad_values_of(table)?, expressions)
 }

@@ -3,19 +3,17 @@
 use std::sync::Arc;
 
 use futures::TryStreamExt;
-use indicatif::HumanBytes;
-use skep_fs::FileSystems;
-use skep_load::{BulkLoad, BulkOptions, Counts, PutOptions, SortOptions, Sorted, Sorter, StagedLoad};
+use skep_load::{BulkLoad, Counts, PutOptions, SortOptions, Sorted, Sorter, StagedLoad, Target};
 use skep_mapping::Encoder;
-use skep_model::{Backend, Config, Durability, Error, Result, TableName, Writer};
+use skep_model::{Durability, Error, Result};
 
-use super::place::{self, Place};
-use super::snapshots;
+use super::generate::GENERATE_HFILES;
+use super::loads::{self, Destination};
 use crate::catalog::{HBase, Table};
 use crate::context::StatementContext;
 use crate::exec::Runnable;
 use crate::settings::flag;
-use crate::settings::known::{LOAD_BYPASS, WRITE_MODE};
+use crate::settings::known::{LOAD_APPROVAL, LOAD_TARGETS, WRITE_MODE};
 
 /// The embedded store logs up to this many bytes of cells, and takes more as files.
 const EMBEDDED_LOG_BYTES: u64 = 256 << 10;
@@ -51,11 +49,7 @@ pub(crate) async fn sort(
 /// An HBase table that is open for one statement's writes.
 #[derive(Clone)]
 pub(crate) struct HBaseTarget {
-    name: TableName,
-    cluster_id: String,
-    backend: Arc<dyn Backend>,
-    writer: Arc<dyn Writer>,
-    config: Config,
+    destination: Destination,
     columns: Vec<skep_model::WriteColumn>,
     timestamp: Option<i64>,
 }
@@ -80,62 +74,44 @@ impl HBaseTarget {
         encoder: &Encoder,
         open: &[&Self],
     ) -> Result<Self> {
-        let config = place::config(context, table, hbase);
-        if flag(&config, "hive.hbase.generatehfiles", false)? {
-            return Err(Error::Unsupported(
-                "hive.hbase.generatehfiles (SET skep.write.mode=bulk writes and loads HFiles)".into(),
-            ));
-        }
-        let backend = Place::bound(context, table, hbase).await?.backend(context)?;
-        let (name, cluster_id) = (hbase.table.clone(), hbase.binding.id().to_owned());
-        let writer = match open.iter().find(|other| (&other.name, &other.cluster_id) == (&name, &cluster_id)) {
-            Some(other) => other.writer.clone(),
-            None => backend.writer(&name).await?,
+        let is_same = |other: &&&Self| {
+            let Target { writer, site, .. } = &other.destination.target;
+            writer.schema().name == hbase.table && site.id == hbase.binding.id()
         };
-        encoder.write_columns().iter().try_for_each(|column| writer.schema().family(&column.family).map(drop))?;
-        Ok(Self {
-            name,
-            cluster_id,
-            backend,
-            writer,
-            config,
-            columns: encoder.write_columns().to_vec(),
-            timestamp: super::mapping(context, table)?.put_timestamp(),
-        })
+        let shared = open.iter().find(is_same).map(|other| other.destination.target.writer.clone());
+        let destination = Destination::open(context, table, hbase, shared).await?;
+        if flag(&destination.config, GENERATE_HFILES, false)? {
+            return Err(Error::Unsupported(format!("{GENERATE_HFILES} for any statement but INSERT")));
+        }
+        let schema = destination.target.writer.schema();
+        encoder.write_columns().iter().try_for_each(|column| schema.family(&column.family).map(drop))?;
+        let timestamp = super::mapping(context, table)?.put_timestamp();
+        Ok(Self { destination, columns: encoder.write_columns().to_vec(), timestamp })
     }
 
     /// Begins the bulk load that the settings ask for, if they do. Its timestamp must be fixed before the input is read.
     pub async fn begin(&self, context: &StatementContext) -> Result<Option<BulkLoad>> {
-        let is_bulk = match WRITE_MODE.text(&self.config) {
+        let config = &self.destination.config;
+        let is_bulk = match WRITE_MODE.text(config) {
             Some(mode) => mode.eq_ignore_ascii_case("bulk"),
-            None => self.config.get("hfile.temp.path").is_some(),
+            None => loads::staging_path(config).is_some(),
         };
-        if is_bulk && !self.is_embedded() { self.begin_bulk(context).await.map(Some) } else { Ok(None) }
+        // Puts would pass by the approval and the further clusters.
+        let must_be_bulk = LOAD_APPROVAL.is(config, "required") || LOAD_TARGETS.text(config).is_some();
+        if must_be_bulk || (is_bulk && !self.is_embedded()) {
+            self.begin_bulk(context).await.map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     fn is_embedded(&self) -> bool {
-        self.writer.stamp().is_some()
+        !self.destination.target.is_cluster()
     }
 
     async fn begin_bulk(&self, context: &StatementContext) -> Result<BulkLoad> {
-        let catalog = context.catalog();
-        let mut options = BulkOptions { timestamp: self.timestamp, allow_bypass: true, ..BulkOptions::default() };
-        if !self.is_embedded() {
-            snapshots::sweep(context, &*self.backend).await?;
-            options.last_timestamp = catalog.last_load_stamp(&self.cluster_id, &self.name)?;
-            // A RegionServer takes a file's order on trust.
-            options.decode_to_check = true;
-            options.allow_bypass = LOAD_BYPASS.is(&self.config, "true");
-            options.temp_dir = self.config.get("hfile.temp.path").map(|path| context.files.parse(&path)).transpose()?;
-        }
-        // A table may set how its files are written, but not where the session's credentials are sent.
-        let own = self.config.iter().filter(|(name, _)| name.starts_with("hbase.") || *name == "hadoop.user.name");
-        let files = FileSystems::new(context.config.iter().chain(own).collect());
-        let load = BulkLoad::begin(&files, self.backend.clone(), self.writer.clone(), &self.columns, &options).await?;
-        if !self.is_embedded() && self.timestamp.is_none() {
-            catalog.remember_load_stamp(&self.cluster_id, &self.name, load.timestamp())?;
-        }
-        Ok(load)
+        let families = self.columns.iter().map(|column| column.family.clone()).collect();
+        loads::begin(context, &self.destination, families, self.timestamp).await
     }
 
     /// `load` is what [`Self::begin`] gave.
@@ -146,7 +122,8 @@ impl HBaseTarget {
         sorted: Sorted,
     ) -> Result<Pending> {
         // Puts into the embedded store are one transaction in memory, so `put` cannot be had at any size.
-        if self.is_embedded() && (sorted.cell_bytes() > EMBEDDED_LOG_BYTES || WRITE_MODE.is(&self.config, "bulk")) {
+        let wants_files = sorted.cell_bytes() > EMBEDDED_LOG_BYTES || WRITE_MODE.is(&self.destination.config, "bulk");
+        if load.is_none() && self.is_embedded() && wants_files {
             load = Some(self.begin_bulk(context).await?);
         }
         let rows = match load {
@@ -159,40 +136,32 @@ impl HBaseTarget {
 
 impl Pending {
     pub async fn commit(self, context: &StatementContext) -> Result<()> {
-        let HBaseTarget { name, writer, config, timestamp, .. } = &self.target;
-        let (counts, how) = match self.rows {
-            Rows::Puts(sorted) => {
-                let durability = if flag(config, "hive.hbase.wal.enabled", true)? {
-                    Durability::SyncWal
-                } else {
-                    Durability::SkipWal
-                };
-                let options = PutOptions { timestamp: *timestamp, durability };
-                (skep_load::put(&sorted, &**writer, options, context.progress()).await?, "as Puts".into())
-            }
-            Rows::Files(load) => {
-                let report = load.commit(context.progress()).await?;
-                let read_back = report.read_back;
-                if let hidden @ 1.. = read_back.behind_newer_cells + read_back.deleted_or_expired {
-                    context.notify(format!(
-                        "{hidden} of {} sampled cells are loaded into {name} but hidden: {} behind newer cells, {} deleted or expired",
-                        read_back.sampled, read_back.behind_newer_cells, read_back.deleted_or_expired
-                    ));
-                }
-                let bytes = HumanBytes(report.files.iter().map(|file| file.bytes).sum());
-                (report.counts, format!("in {} HFile(s) of {bytes}", report.files.len()))
-            }
+        let sorted = match self.rows {
+            Rows::Puts(sorted) => sorted,
+            Rows::Files(load) => return loads::commit(context, load).await,
         };
-        let Counts { rows, cells, repeated_rows, empty_rows } = counts;
-        if repeated_rows > 0 {
-            context.notify(format!(
-                "{repeated_rows} row(s) had a repeated key and were merged into {name}; the later row wins"
-            ));
-        }
-        if empty_rows > 0 {
-            context.notify(format!("{empty_rows} row(s) held only NULLs, so they left no cell in {name}"));
-        }
-        context.summarize(format!("Wrote {rows} row(s) with {cells} cell(s) to HBase table {name}, {how}"));
+        let Destination { config, target: Target { writer, .. } } = &self.target.destination;
+        let is_logged = flag(config, "hive.hbase.wal.enabled", true)?;
+        let durability = if is_logged { Durability::SyncWal } else { Durability::SkipWal };
+        let options = PutOptions { timestamp: self.target.timestamp, durability };
+        let counts = skep_load::put(&sorted, &**writer, options, context.progress()).await?;
+        summarize(context, counts, &format!("HBase table {}", writer.schema().name), "as Puts");
         Ok(())
     }
+}
+
+/// Tells what became of the rows that went to `place`.
+pub(super) fn summarize(context: &StatementContext, counts: Counts, place: &str, how: &str) {
+    let Counts { rows, cells, repeated_rows, empty_rows } = counts;
+    if repeated_rows > 0 {
+        context.notify(format!(
+            "{repeated_rows} row(s) had a repeated key and were merged into {place}; the later row wins"
+        ));
+    }
+    if empty_rows > 0 {
+        context.notify(format!("{empty_rows} row(s) held only NULLs, so they left no cell in {place}"));
+    }
+    // The rows of files that something else wrote are not counted.
+    let rows = if rows == 0 && cells > 0 { String::new() } else { format!("{rows} row(s) with ") };
+    context.summarize(format!("Wrote {rows}{cells} cell(s) to {place}, {how}"));
 }

@@ -48,6 +48,24 @@ settings! {
         "Allow a bulk load into a replicated family or a table with coprocessors, neither of which will see its cells.";
     LOAD_PLACEMENT = "skep.load.placement", FLAG, "true",
         "On HDFS, write each file of a bulk load through the data node on its RegionServer's host.";
+    LOAD_APPROVAL = "skep.load.approval", Kind::OneOf(&["none", "required"]), "none",
+        "`required` makes each write a bulk load that stops after staging, until `skep load approve`.";
+    LOAD_STAGING = "skep.load.staging", Kind::Text, "",
+        "Where a bulk load writes its files, in place of `hfile.temp.path`. From another file system they are copied.";
+    LOAD_TARGETS = "skep.load.targets", Kind::Text, "",
+        "Further clusters to load into, as directories of their site files, between commas.";
+    LOAD_BANDWIDTH = "skep.load.bandwidth", Kind::Size, "",
+        "Bytes a second that a bulk load sends to all its clusters together; 0 is no cap. 100 MB over a network by default.";
+    LOAD_HOLD = "skep.load.hold.compaction", FLAG, "false",
+        "Turn the table's automatic compactions off while a bulk load's files go in. Its regions reopen twice.";
+    LOAD_DEADLINE = "skep.load.deadline", Kind::Count, "",
+        "Seconds after which a bulk load that has not ended raises an alert. It goes on.";
+    LOAD_WEBHOOK = "skep.load.webhook", Kind::Text, "",
+        "A URL that is posted the report of a bulk load that fails or misses its deadline. Not a table property.";
+    LOAD_COMMAND = "skep.load.alert.command", Kind::Text, "",
+        "A command that gets the same on its standard input. No shell runs it. Not a table property.";
+    LOAD_METRICS = "skep.load.metrics", Kind::Text, "",
+        "A local file that is replaced with Prometheus metrics after each bulk load. Not a table property.";
 }
 
 impl Setting {

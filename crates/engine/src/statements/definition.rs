@@ -41,7 +41,9 @@ pub(super) fn holder(
             return Ok((Holder::HBase, properties(given)?));
         }
         Some(ast::Storage::Classes { output, .. }) if output.value.ends_with(".HiveHFileOutputFormat") => {
-            return Err(output.span.unsupported("HiveHFileOutputFormat"));
+            let mut properties = properties(given)?;
+            properties.insert(hbase::OUTPUT_FORMAT.into(), hbase::HFILE_FORMAT_CLASS.into());
+            return Ok((Holder::Files(skep_formats::Storage::named(None, None)?), properties));
         }
         Some(ast::Storage::Classes { input, .. }) => (Some(input.value), Some(input.span)),
         Some(ast::Storage::Named(name)) => (Some(name.name), Some(name.span)),

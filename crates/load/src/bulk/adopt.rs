@@ -1,101 +1,132 @@
-//! Offers staged files to the table until all are in, through any splits.
+//! Offers staged files to the table until all are in, through any splits and lost replies.
 
-use std::sync::Arc;
+use std::collections::HashSet;
 
-use skep_fs::{FileSystems, UrlExt};
-use skep_model::{Adopted, Error, Progress, Result, Staged, Writer};
+use skep_fs::UrlExt;
+use skep_model::{Adopted, Error, Progress, Result, Staged};
 
-use super::cut::cut;
+use super::cut::{cell_count, cut};
+use super::outlet::Outlet;
 use super::read_back::Sample;
-use super::spec::{FileSpec, region_of};
-use crate::report::with_outcome;
+use super::settle::settle;
+use super::target::Target;
+use super::throttle::Throttle;
+use crate::Journal;
 
 const MAX_ROUNDS: usize = 10;
 
 pub struct Adoption<'a> {
-    pub files: &'a FileSystems,
-    pub writer: &'a dyn Writer,
-    pub spec: &'a FileSpec,
+    pub journal: &'a Journal,
+    /// Which of the journal's targets this is.
+    pub number: usize,
+    pub target: &'a Target,
+    pub throttle: &'a Throttle,
     pub progress: &'a Progress,
 }
 
-/// Where each file stands.
-#[derive(Default)]
-struct Ledger {
-    waiting: Vec<Staged>,
-    in_doubt: Vec<Staged>,
-    loaded: Vec<Staged>,
-}
-
 impl Adoption<'_> {
-    /// Returns the files that went in. `sample` gains the ends of each part that a cut makes.
-    pub async fn run(&self, staged: Vec<Staged>, mut sample: Option<&mut Sample>) -> Result<Vec<Staged>> {
+    pub async fn run(&self) -> Result<()> {
         self.progress.begin("loading HFiles");
-        self.progress.expect(staged.iter().map(|file| file.bytes).sum());
-        let mut ledger = Ledger { waiting: staged, ..Ledger::default() };
-        for round in 0.. {
-            if ledger.waiting.is_empty() {
-                break;
+        self.progress.expect(self.waiting().iter().map(|file| file.bytes).sum());
+        let (mut rounds, mut setback) = (0, None);
+        loop {
+            settle(self.journal, self.number, self.target).await?;
+            if self.waiting().is_empty() {
+                return Ok(());
             }
-            let done = match round {
-                MAX_ROUNDS => Err(Error::Unavailable(format!("the regions kept splitting through {round} rounds"))),
-                _ => self.round(&mut ledger, sample.as_deref_mut()).await,
-            };
-            done.map_err(|error| with_outcome(error, &self.outcome(&ledger)))?;
+            match setback {
+                Some(refusal @ Error::Remote(_)) => return Err(refusal),
+                Some(silence) if rounds == MAX_ROUNDS => return Err(silence),
+                None if rounds == MAX_ROUNDS => {
+                    return Err(Error::Unavailable(format!("the regions kept splitting through {rounds} rounds")));
+                }
+                _ => rounds += 1,
+            }
+            self.cut_misfits().await?;
+            setback = self.offer().await?;
         }
-        Ok(ledger.loaded)
     }
 
-    async fn round(&self, ledger: &mut Ledger, mut sample: Option<&mut Sample>) -> Result<()> {
-        let mut spec = self.spec.clone();
-        spec.set_regions(&self.writer.regions().await?);
-        let (spec, mut fitted) = (Arc::new(spec), Vec::new());
-        for file in &ledger.waiting {
-            if region_of(&spec.splits, &file.first_row) == region_of(&spec.splits, &file.last_row) {
-                fitted.push(file.clone());
-                continue;
-            }
-            let parts = cut(self.files, &spec, file).await?;
-            if let Some(sample) = &mut sample {
-                sample.draw(self.files, &parts, 0).await?;
-            }
+    fn waiting(&self) -> Vec<Staged> {
+        self.journal.read(|record| record.targets[self.number].waiting.clone())
+    }
+
+    async fn cut_misfits(&self) -> Result<()> {
+        let (dir, stamp) = self.journal.read(|record| (record.targets[self.number].dir.clone(), record.stamp));
+        let (files, spec) = (&self.target.files, self.target.spec(&dir, stamp.millis).await?);
+        let (mut fitted, misfits): (Vec<_>, Vec<_>) =
+            self.waiting().into_iter().partition(|file| spec.region_holding(file).is_some());
+        if misfits.is_empty() {
+            return Ok(());
+        }
+        let mut ends = Sample::default();
+        for whole in misfits.chunks(1) {
+            let parts = cut(files, whole, Outlet { files, spec: &spec, throttle: self.throttle }).await?;
+            ends.draw(files, &parts, 0).await?;
             fitted.extend(parts);
         }
-        ledger.waiting = fitted;
+        self.journal.update(|record| {
+            let delivery = &mut record.targets[self.number];
+            delivery.waiting = fitted;
+            delivery.sample.add(ends);
+        })?;
+        for whole in misfits {
+            files.delete(&whole.url).await?;
+        }
+        Ok(())
+    }
 
-        let answers = self.writer.adopt(&ledger.waiting).await?;
-        if answers.len() != ledger.waiting.len() {
+    /// Gives a refusal if there was one, or else a call that got no answer.
+    async fn offer(&self) -> Result<Option<Error>> {
+        let (offered, announce) = (self.waiting(), |call| self.journal.note_call(self.number, call));
+        let answers = self.target.writer.adopt_announced(&offered, &announce).await?;
+        if answers.len() != offered.len() {
             return Err(Error::internal("the table did not answer for each file"));
         }
-        let mut failure = None;
-        for (file, answer) in std::mem::take(&mut ledger.waiting).into_iter().zip(answers) {
+        let (mut waiting, mut loaded, mut refusal, mut silence) = (Vec::new(), Vec::new(), None, None);
+        for (file, answer) in offered.into_iter().zip(answers) {
             let name = file.url.file_name();
             match answer {
                 Adopted::Loaded => {
                     self.progress.advance(0, file.bytes);
-                    ledger.loaded.push(file);
+                    loaded.push(file);
+                    continue;
                 }
-                Adopted::Misfit => ledger.waiting.push(file),
-                Adopted::Refused(why) => {
-                    failure.get_or_insert(Error::Remote(format!("the file {name} was refused: {why}")));
-                    ledger.waiting.push(file);
-                }
+                Adopted::Misfit => {}
+                Adopted::Refused(why) => refusal = Some(Error::Remote(format!("the file {name} was refused: {why}"))),
                 Adopted::Unknown(why) => {
-                    failure.get_or_insert(Error::Unavailable(format!("the file {name} got no answer: {why}")));
-                    ledger.in_doubt.push(file);
+                    silence = Some(Error::Unavailable(format!("the file {name} got no answer: {why}")));
                 }
             }
+            waiting.push(file);
         }
-        failure.map_or(Ok(()), Err)
+        self.journal.update(|record| {
+            record.targets[self.number].waiting = waiting;
+            record.targets[self.number].loaded.extend(loaded);
+        })?;
+        Ok(refusal.or(silence))
     }
+}
 
-    fn outcome(&self, Ledger { waiting, in_doubt, loaded }: &Ledger) -> String {
-        let table = &self.spec.schema.name;
-        if loaded.is_empty() && in_doubt.is_empty() {
-            return format!("nothing was loaded into {table}");
+/// How much of the load is in, for the message of a failure.
+pub fn outcome(journal: &Journal) -> String {
+    let record = journal.read(Clone::clone);
+    let describe = |number: usize| {
+        let (delivery, calls) = (&record.targets[number], journal.calls(number));
+        let table = match record.targets.len() {
+            1 => record.table.to_string(),
+            _ => format!("{} at {}", record.table, delivery.site.address),
+        };
+        let called: HashSet<_> = calls.iter().flat_map(|call| &call.files).collect();
+        let in_doubt = cell_count(delivery.waiting.iter().filter(|file| called.contains(&file.url)));
+        match (cell_count(&delivery.loaded), in_doubt, cell_count(&delivery.waiting) - in_doubt) {
+            (0, 0, _) => format!("nothing was loaded into {table}"),
+            (loaded, _, waiting) => {
+                format!(
+                    "{loaded} cells were loaded into {table}, {in_doubt} are in doubt and {waiting} were not loaded"
+                )
+            }
         }
-        let [loaded, in_doubt, waiting] =
-            [loaded, in_doubt, waiting].map(|files| files.iter().map(|file| file.cells).sum::<u64>());
-        format!("{loaded} cells were loaded into {table}, {in_doubt} are in doubt and {waiting} were not loaded")
-    }
+    };
+    (0..record.targets.len()).map(describe).collect::<Vec<_>>().join("; ")
 }

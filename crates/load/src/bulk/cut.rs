@@ -1,14 +1,15 @@
-//! Cuts a staged file at the bounds of regions that have split since it was written.
+//! Cuts and joins files that were written for other regions than the table has.
 
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use skep_fs::FileSystems;
+use skep_fs::{FileSystems, UrlExt};
 use skep_hfile::{HFile, WriteOptions};
 use skep_model::{Error, KeyRange, Result, Staged};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::file_set::FileSet;
+use super::outlet::Outlet;
 use super::segments::{Segments, StoreSegment};
 use super::spec::FileSpec;
 use crate::parallel::cores;
@@ -16,28 +17,33 @@ use crate::parallel::cores;
 /// The stored bytes that one task rewrites.
 const SHARE_BYTES: u64 = 1 << 20;
 
-/// Replaces `whole` by files that each fit one region of `spec`, in one pass.
-pub async fn cut(files: &FileSystems, spec: &Arc<FileSpec>, whole: &Staged) -> Result<Vec<Staged>> {
-    let file = HFile::open(files.open(&whole.url).await?).await?;
-    let family = [spec.write_options(&whole.family)?];
-    let extents = file.extents(Arc::new([KeyRange::ALL]), SHARE_BYTES).await?;
-    let starts: Vec<_> = extents.into_iter().skip(1).map(|extent| extent.row).collect();
-    let mut shares = KeyRange::between_splits(&starts);
-    shares.retain(|share| !share.is_empty());
+/// Writes the cells of `run` anew, in one pass. Its files are of one family, ascend and do not overlap.
+pub async fn cut(source: &FileSystems, run: &[Staged], out: Outlet<'_>) -> Result<Vec<Staged>> {
+    let (spec, family) = (Arc::new(out.spec.clone()), [out.spec.write_options(&run[0].family)?]);
+    let mut file_set = FileSet::new(out, &family);
+    for whole in run {
+        let file = HFile::open(source.open(&whole.url).await?).await?;
+        let extents = file.extents(Arc::new([KeyRange::ALL]), SHARE_BYTES).await?;
+        let starts: Vec<_> = extents.into_iter().skip(1).map(|extent| extent.row).collect();
+        let mut shares = KeyRange::between_splits(&starts);
+        shares.retain(|share| !share.is_empty());
 
-    let begin =
-        |share| AbortOnDropHandle::new(tokio::spawn(rewrite(file.clone(), share, spec.clone(), family.clone())));
-    let mut rewritten = stream::iter(shares).map(begin).buffered(cores() + 1).boxed();
-    let mut file_set = FileSet::new(files, spec, &family);
-    while let Some(segments) = rewritten.try_next().await? {
-        file_set.append(segments?).await?;
+        let begin =
+            |share| AbortOnDropHandle::new(tokio::spawn(rewrite(file.clone(), share, spec.clone(), family.clone())));
+        let mut rewritten = stream::iter(shares).map(begin).buffered(cores() + 1).boxed();
+        while let Some(segments) = rewritten.try_next().await? {
+            file_set.append(segments?).await?;
+        }
     }
     let parts = file_set.finish().await?;
-    if parts.iter().map(|part| part.cells).sum::<u64>() != whole.cells {
-        return Err(Error::corrupt(file.name(), 0, "it no longer holds the cells that were written to it"));
+    if cell_count(&parts) != cell_count(run) {
+        return Err(Error::corrupt(run[0].url.to_hadoop(), 0, "it no longer holds the cells that were written to it"));
     }
-    files.delete(&whole.url).await?;
     Ok(parts)
+}
+
+pub fn cell_count<'a>(files: impl IntoIterator<Item = &'a Staged>) -> u64 {
+    files.into_iter().map(|file| file.cells).sum()
 }
 
 async fn rewrite(
@@ -55,7 +61,12 @@ async fn rewrite(
                 block.row_key(row).clone_into(&mut open_row);
                 segments.begin_row(&open_row)?;
             }
-            block.cells_of(row).try_for_each(|cell| segments.push(0, block.cell(cell).cell))?;
+            for stored in block.cells_of(row).map(|cell| block.cell(cell)) {
+                if !stored.tags.0.is_empty() {
+                    return Err(Error::Unsupported(format!("cutting {}, whose cells have tags,", file.name())));
+                }
+                segments.push(0, stored.cell)?;
+            }
         }
     }
     segments.finish()

@@ -1,21 +1,19 @@
 //! Appends segments to the files of their regions and families, and checks each file once it is whole.
 
-use skep_fs::{FileSystems, FileWriter, UrlExt};
+use skep_fs::{FileWriter, UrlExt};
 use skep_hfile::{Assembler, Provenance, WriteOptions};
 use skep_model::{Result, Staged, now_millis};
 use tokio::task::JoinSet;
-use uuid::Uuid;
 
+use super::outlet::Outlet;
 use super::segments::StoreSegment;
-use super::spec::FileSpec;
 use super::verify::Fingerprint;
 
 /// Files that are synced and checked while later ones are written.
 const MAX_CLOSING_FILES: usize = 4;
 
 pub struct FileSet<'a> {
-    files: &'a FileSystems,
-    spec: &'a FileSpec,
+    out: Outlet<'a>,
     families: &'a [WriteOptions],
     region: usize,
     /// By family.
@@ -31,9 +29,9 @@ struct OpenFile {
 }
 
 impl<'a> FileSet<'a> {
-    pub fn new(files: &'a FileSystems, spec: &'a FileSpec, families: &'a [WriteOptions]) -> Self {
+    pub fn new(out: Outlet<'a>, families: &'a [WriteOptions]) -> Self {
         let open = families.iter().map(|_| None).collect();
-        Self { files, spec, families, region: 0, open, closing: JoinSet::new(), staged: Vec::new() }
+        Self { out, families, region: 0, open, closing: JoinSet::new(), staged: Vec::new() }
     }
 
     /// Segments come by region, and within a family by key.
@@ -44,7 +42,7 @@ impl<'a> FileSet<'a> {
                 self.region = region;
             }
             let size_after = |file: &OpenFile| file.assembler.byte_count() + segment.byte_count() as u64;
-            if self.open[family].as_ref().is_some_and(|file| size_after(file) > self.spec.max_file_bytes) {
+            if self.open[family].as_ref().is_some_and(|file| size_after(file) > self.out.spec.max_file_bytes) {
                 self.close(family).await?;
             }
             let mut file = match self.open[family].take() {
@@ -53,7 +51,7 @@ impl<'a> FileSet<'a> {
             };
             let bytes = file.assembler.append(segment)?;
             file.fingerprint.add(&bytes);
-            file.writer.write(bytes).await?;
+            self.out.throttle.write(&mut file.writer, bytes).await?;
             self.open[family] = Some(file);
         }
         Ok(())
@@ -69,10 +67,7 @@ impl<'a> FileSet<'a> {
 
     async fn create(&mut self, family: usize) -> Result<OpenFile> {
         let options = &self.families[family];
-        let dir = self.spec.dir.child(&options.family)?;
-        self.files.mkdirs(&dir, self.spec.dir_mode).await?;
-        let url = dir.child(&Uuid::new_v4().simple().to_string())?;
-        let writer = self.files.create_on(&url, self.spec.host(self.region)).await?;
+        let writer = self.out.create(self.region, &options.family).await?;
         Ok(OpenFile { assembler: Assembler::new(options)?, writer, fingerprint: Fingerprint::default() })
     }
 
@@ -97,9 +92,10 @@ impl<'a> FileSet<'a> {
             cells: written.cells,
         };
         fingerprint.add(&tail);
-        let (files, decode) = (self.files.clone(), self.spec.decode_to_check);
+        let (files, throttle) = (self.out.files.clone(), self.out.throttle.clone());
+        let decode = self.out.spec.decode_to_check;
         self.closing.spawn(async move {
-            writer.write(tail).await?;
+            throttle.write(&mut writer, tail).await?;
             writer.finish().await?;
             fingerprint.verify(&files, &staged, decode).await.map(|()| staged)
         });

@@ -1,25 +1,25 @@
-//! One load into one table, from its checks to its cleanup.
+//! A load from its checks until its files are written.
 
-use std::sync::Arc;
-
-use serde::{Deserialize, Serialize};
 use skep_fs::{FileSystems, ScratchDir, Url, UrlExt};
-use skep_model::{Backend, Progress, Result, Staged, WriteColumn, Writer};
+use skep_model::{Error, Progress, Result, Staged};
 use uuid::Uuid;
 
-use super::adopt::Adoption;
-use super::read_back::{ReadBack, SAMPLED_CELLS, Sample};
-use super::safety::{refuse_bypass, refuse_crowded_stores};
+use super::commit::StagedLoad;
+use super::cut::cell_count;
+use super::foreign::ForeignFiles;
+use super::outlet::Outlet;
+use super::safety::refuse_bypass;
 use super::spec::FileSpec;
 use super::stamp::Stamp;
-use super::write::{StagedFiles, write_files};
+use super::target::Target;
+use super::throttle::Throttle;
+use super::write::{StagedFiles, write_through};
+use crate::journal::{Delivery, Origin};
 use crate::put::check_timestamp;
-use crate::{Counts, Sorted};
+use crate::{Counts, Journal, Sorted, State};
 
 /// Others may pass through but not list, so only those told the inner directory's name can reach it.
 const OUTER_MODE: u32 = 0o711;
-/// HBase, which runs as another user, moves the files out.
-const SHARED_MODE: u32 = 0o777;
 const PLAIN_MODE: u32 = 0o755;
 
 #[derive(Clone, Debug, Default)]
@@ -30,129 +30,139 @@ pub struct BulkOptions {
     pub last_timestamp: Option<i64>,
     /// `skep.load.allow.bypass`: loads although the table has replicas or coprocessors that will not see it.
     pub allow_bypass: bool,
-    /// `hfile.temp.path`. It is used if it is on the table's own file system: from another, a RegionServer would
-    /// copy the files while it holds the region's lock.
+    /// `hfile.temp.path`: where the files are written. From another file system than the table's they are copied.
     pub temp_dir: Option<Url>,
-    /// See [`FileSpec::decode_to_check`].
-    pub decode_to_check: bool,
+    /// The bytes a second that go to all targets together; 0 is no cap. `None` is 100 MB/s over a network.
+    pub bandwidth: Option<u64>,
+    /// Whether [`StagedLoad::commit`] must wait for [`Journal::approve`].
+    pub needs_approval: bool,
+    /// Whether the table's automatic compactions are off while the files go in.
+    pub holds_compaction: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BulkReport {
-    pub counts: Counts,
-    /// As they were loaded, after any cuts.
-    pub files: Vec<Staged>,
-    /// All zero in the embedded store.
-    pub read_back: ReadBack,
-}
-
-/// A load that awaits its rows. Dropping it removes its staging directory.
+/// A load that awaits its rows. Dropping it removes its staging directories.
 pub struct BulkLoad {
-    files: FileSystems,
-    backend: Arc<dyn Backend>,
-    writer: Arc<dyn Writer>,
+    journal: Journal,
+    targets: Vec<Target>,
     spec: FileSpec,
-    stamp: Stamp,
-    staging: ScratchDir,
-}
-
-/// A load whose files are written and checked. Dropping it removes them.
-pub struct StagedLoad {
-    load: BulkLoad,
-    staged: StagedFiles,
+    scratch: Vec<ScratchDir>,
 }
 
 impl BulkLoad {
     /// Call it before the input is read, so that writes made meanwhile are newer than the load.
-    /// `writer` is one of `backend`'s, and the settings of `files` are its cluster's.
+    /// The files are written for the first of `targets`.
     pub async fn begin(
-        files: &FileSystems,
-        backend: Arc<dyn Backend>,
-        writer: Arc<dyn Writer>,
-        columns: &[WriteColumn],
+        journal: Journal,
+        targets: Vec<Target>,
+        mut families: Vec<String>,
         options: &BulkOptions,
     ) -> Result<Self> {
-        let given = options.timestamp.map(check_timestamp).transpose()?.or(writer.stamp());
-        let mut families: Vec<_> = columns.iter().map(|column| column.family.clone()).collect();
+        let first = targets.first().ok_or_else(|| Error::internal("a load has no target"))?;
+        let given = options.timestamp.map(check_timestamp).transpose()?.or(first.writer.stamp());
         families.sort();
         families.dedup();
-        if is_cluster(&*writer) && !options.allow_bypass {
-            refuse_bypass(writer.schema(), &families)?;
+        let (mut dirs, mut specs) = (Vec::new(), Vec::new());
+        for (number, target) in targets.iter().enumerate() {
+            if target.is_cluster() && !options.allow_bypass {
+                refuse_bypass(target.writer.schema(), &families)?;
+            }
+            let own = target.writer.staging().await?;
+            let is_usable = |dir: &&Url| number == 0 && target.files.same_file_system(dir, &own);
+            let (outer, inner) = new_dirs(options.temp_dir.as_ref().filter(is_usable).unwrap_or(&own))?;
+            let spec = target.spec(&inner, 0).await?;
+            families.iter().try_for_each(|family| spec.write_options(family).map(drop))?;
+            dirs.push((number, outer));
+            specs.push(spec);
         }
-        let own = writer.staging().await?;
-        let parent = options.temp_dir.as_ref().filter(|dir| files.same_file_system(dir, &own)).unwrap_or(&own);
-        let outer = parent.child(&format!("skep-load-{}", Uuid::new_v4().simple()))?;
-        let inner = outer.child(&Uuid::new_v4().simple().to_string())?;
-        let mut spec = FileSpec::new(writer.schema(), &writer.regions().await?, inner, 0, files.config())?;
-        families.iter().try_for_each(|family| spec.write_options(family).map(drop))?;
+        let mut spec = specs[0].clone();
+        if let Some(offline) = options.temp_dir.as_ref().filter(|dir| !first.files.same_file_system(dir, &spec.dir)) {
+            let (outer, inner) = new_dirs(offline)?;
+            dirs.push((0, outer));
+            // The copy is decoded.
+            (spec.dir, spec.dir_mode, spec.decode_to_check, spec.placement) = (inner, PLAIN_MODE, false, false);
+        }
 
-        files.mkdirs(parent, PLAIN_MODE).await?;
-        let staging = ScratchDir::create(files, outer, OUTER_MODE).await?;
-        let stamp = match given {
-            Some(millis) => Stamp::given(millis),
-            None => Stamp::from_clocks(files, staging.url(), options.last_timestamp).await?,
-        };
+        journal.update(|record| {
+            let delivery = |(target, spec): (&Target, FileSpec)| Delivery::new(target.site.clone(), spec.dir);
+            record.targets = targets.iter().zip(specs).map(delivery).collect();
+            record.scratch = dirs.clone();
+            (record.bandwidth, record.needs_approval) = (options.bandwidth, options.needs_approval);
+            record.holds_compaction = options.holds_compaction;
+        })?;
+        let mut scratch = Vec::new();
+        for (number, dir) in dirs {
+            let made = make_scratch(&targets[number].files, dir).await;
+            // What cannot be made often cannot be removed either.
+            let forget_the_rest = |_: &Error| journal.amend(|record| record.scratch.truncate(scratch.len()));
+            let made = made.inspect_err(forget_the_rest)?;
+            scratch.push(made);
+        }
+        let mut stamps = Vec::from_iter(given.map(Stamp::given));
+        for (target, dir) in targets.iter().zip(&scratch).filter(|_| given.is_none()) {
+            stamps.push(Stamp::from_clocks(&target.files, dir.url(), options.last_timestamp).await?);
+        }
+        let stamp = stamps.into_iter().reduce(Stamp::later_of).unwrap_or_default();
+        journal.amend(|record| record.stamp = stamp);
         spec.timestamp = stamp.millis;
-        spec.decode_to_check = options.decode_to_check;
-        spec.dir_mode = if is_cluster(&*writer) { SHARED_MODE } else { PLAIN_MODE };
-        Ok(Self { files: files.clone(), backend, writer, spec, stamp, staging })
+        Ok(Self { journal, targets, spec, scratch })
     }
 
     /// What rows without a timestamp of their own get.
     pub fn timestamp(&self) -> i64 {
-        self.stamp.millis
+        self.spec.timestamp
     }
 
-    /// For [`write_files`] on other machines, whose results go to [`Self::accept`].
+    /// For [`write_files`](super::write_files) on other machines, whose results go to [`Self::accept`].
     pub fn spec(&self) -> &FileSpec {
         &self.spec
     }
 
     pub async fn stage(self, sorted: &Sorted, progress: &Progress) -> Result<StagedLoad> {
-        let staged = write_files(&self.files, &self.spec, sorted, progress).await?;
-        self.accept(staged).await
+        let bandwidth = if self.is_in_place() { self.journal.read(|record| record.bandwidth) } else { Some(0) };
+        let out = Outlet { files: &self.targets[0].files, spec: &self.spec, throttle: &Throttle::new(bandwidth) };
+        let staged = write_through(out, sorted, progress).await?;
+        self.accept(staged, progress).await
     }
 
     /// Takes the files that are to be loaded. Others in the directory are not.
-    pub async fn accept(self, staged: StagedFiles) -> Result<StagedLoad> {
-        if is_cluster(&*self.writer) {
-            refuse_crowded_stores(&*self.writer, &staged.files, self.files.config()).await?;
-        }
-        Ok(StagedLoad { load: self, staged })
+    pub async fn accept(self, StagedFiles { files, counts }: StagedFiles, progress: &Progress) -> Result<StagedLoad> {
+        let origin = if self.is_in_place() { Origin::InPlace } else { Origin::Offline };
+        self.distribute(origin, files, counts, progress).await
+    }
+
+    pub async fn accept_foreign(self, ForeignFiles(files): ForeignFiles, progress: &Progress) -> Result<StagedLoad> {
+        let counts = Counts { cells: cell_count(&files), ..Counts::default() };
+        self.distribute(Origin::Foreign, files, counts, progress).await
+    }
+
+    fn is_in_place(&self) -> bool {
+        self.journal.read(|record| record.targets[0].dir == self.spec.dir)
+    }
+
+    async fn distribute(
+        self,
+        origin: Origin,
+        files: Vec<Staged>,
+        counts: Counts,
+        progress: &Progress,
+    ) -> Result<StagedLoad> {
+        self.journal.update(|record| {
+            (record.state, record.origin, record.files, record.counts) = (State::Copying, origin, files, counts);
+        })?;
+        StagedLoad::new(self.journal, self.targets, self.scratch).distribute(progress).await
     }
 }
 
-impl StagedLoad {
-    pub fn staged(&self) -> &StagedFiles {
-        &self.staged
+async fn make_scratch(files: &FileSystems, dir: Url) -> Result<ScratchDir> {
+    if let Some(parent) = dir.parent() {
+        files.mkdirs(&parent, PLAIN_MODE).await?;
     }
-
-    /// Loads the files: all at once into the embedded store, and region by region into a cluster, where an error
-    /// says how much is in. On return, any later write is newer than the load.
-    pub async fn commit(self, progress: &Progress) -> Result<BulkReport> {
-        let Self { load: BulkLoad { files, backend, writer, spec, stamp, staging }, staged } = self;
-        let committed = async {
-            let mut sample = (is_cluster(&*writer) && !staged.files.is_empty()).then(Sample::default);
-            if let Some(sample) = &mut sample {
-                sample.draw(&files, &staged.files, SAMPLED_CELLS).await?;
-            }
-            let adoption = Adoption { files: &files, writer: &*writer, spec: &spec, progress };
-            let loaded = adoption.run(staged.files, sample.as_mut()).await?;
-            let mut read_back = ReadBack::default();
-            if let Some(sample) = sample {
-                progress.begin("reading back");
-                read_back = sample.read_back(&*backend.open(&spec.schema.name).await?, &*writer).await?;
-            }
-            stamp.wait_until_passed().await;
-            Ok(BulkReport { counts: staged.counts, files: loaded, read_back })
-        }
-        .await;
-        // The outcome stands even if an empty directory stays behind.
-        let _ = staging.remove().await;
-        committed
-    }
+    ScratchDir::create(files, dir, OUTER_MODE).await
 }
 
-fn is_cluster(writer: &dyn Writer) -> bool {
-    writer.stamp().is_none()
+/// The directory that the load removes, and the one in it that holds the files.
+fn new_dirs(parent: &Url) -> Result<(Url, Url)> {
+    let outer = parent.child(&format!("skep-load-{}", Uuid::new_v4().simple()))?;
+    let inner = outer.child(&Uuid::new_v4().simple().to_string())?;
+    Ok((outer, inner))
 }

@@ -26,22 +26,22 @@ pub struct ReadBack {
     pub deleted_or_expired: u64,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Place {
     row: Bytes,
     family: String,
     qualifier: Bytes,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Version {
     timestamp: i64,
     value_checksum: u32,
 }
 
 /// Cells that are about to be loaded.
-#[derive(Default)]
-pub struct Sample(BTreeMap<Place, Version>);
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Sample(Vec<(Place, Version)>);
 
 impl Sample {
     /// Takes about `count` cells, and the first and last of each file.
@@ -51,16 +51,24 @@ impl Sample {
             staged.iter().map(|file| draw_from(files, file, count * file.cells / cells.max(1))).collect();
         let mut draws = stream::iter(draws).buffered(CALLS_AT_ONCE);
         while let Some(drawn) = draws.try_next().await? {
-            for (place, version) in drawn {
-                self.0.entry(place).and_modify(|known| *known = version.max(*known)).or_insert(version);
-            }
+            self.0.extend(drawn);
         }
         Ok(())
     }
 
+    pub fn add(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+
     /// Fails if a cell is missing and nothing explains that.
-    pub async fn read_back(self, table: &dyn Source, writer: &dyn Writer) -> Result<ReadBack> {
-        let mut unseen = self.0;
+    pub async fn read_back(mut self, table: &dyn Source, writer: &dyn Writer) -> Result<ReadBack> {
+        // Of the versions of one cell, the newest stays.
+        self.0.sort();
+        let mut unseen = BTreeMap::new();
+        unseen.extend(self.0);
+        if unseen.is_empty() {
+            return Ok(ReadBack::default());
+        }
         let mut report = ReadBack { sampled: unseen.len() as u64, ..ReadBack::default() };
         let columns: HashSet<_> = unseen.keys().map(|at| Column::one(&at.family, at.qualifier.clone())).collect();
         let ranges = unseen.keys().map(|place| KeyRange::point(&place.row)).collect();
@@ -93,21 +101,25 @@ async fn draw_from(files: &FileSystems, staged: &Staged, count: u64) -> Result<V
             file.blocks_in(Arc::new([KeyRange { start: extent.row.clone(), end: None }]), 0)?.next().await?
         {
             let step = (block.cell_count() / per_block).max(1);
-            drawn.extend((0..block.cell_count()).step_by(step).take(per_block).map(|at| newest_version(&block, at)));
+            drawn.extend(
+                (0..block.cell_count()).step_by(step).take(per_block).filter_map(|at| newest_version(&block, at)),
+            );
         }
     }
     if let Some(last) = file.info().last_key()
         && let Some(block) = file.block_at(last).await?
     {
-        drawn.push(newest_version(&block, block.cell_count() - 1));
+        drawn.extend(newest_version(&block, block.cell_count() - 1));
     }
     Ok(drawn)
 }
 
-fn newest_version(block: &Block, index: usize) -> (Place, Version) {
+/// `None` for a delete marker, which no read returns.
+fn newest_version(block: &Block, index: usize) -> Option<(Place, Version)> {
     let column = |index| (block.cell(index).cell.key.row, block.cell(index).cell.key.qualifier);
     let newest = (0..=index).rev().take_while(|&earlier| column(earlier) == column(index)).last();
-    describe(block.cell(newest.unwrap_or(index)).cell)
+    let cell = block.cell(newest.unwrap_or(index)).cell;
+    (cell.key.kind == CellKind::PUT).then(|| describe(cell))
 }
 
 fn describe(Cell { key, value }: Cell<'_>) -> (Place, Version) {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use skep_model::{Config, Error, Result, Staged, TableSchema, Writer};
+use skep_model::{Config, Error, Escaped, Region, Result, Staged, TableSchema, Writer};
 
 use super::spec::{region_of, splits_of, table_config};
+use crate::RegionShare;
 
 const BLOCKING_FILES_SETTING: &str = "hbase.hstore.blockingStoreFiles";
 const DEFAULT_BLOCKING_FILES: usize = 16;
@@ -46,7 +47,7 @@ pub async fn refuse_crowded_stores(writer: &dyn Writer, files: &[Staged], config
         let (mut config, store, region) = (config.clone(), schema.family(family)?, &regions[region]);
         config.extend(store.configuration.iter().chain(&store.attributes));
         let blocking = config.parse(BLOCKING_FILES_SETTING)?.unwrap_or(DEFAULT_BLOCKING_FILES);
-        let present = writer.store_file_count(region, family).await?;
+        let present = writer.store_files(region, family).await?.len();
         if present + added + SPARE_FILES > blocking {
             return Err(Error::Limit(format!(
                 "family {family} in region {} of table {} has {present} files and the load would add {added}, too \
@@ -59,4 +60,21 @@ pub async fn refuse_crowded_stores(writer: &dyn Writer, files: &[Staged], config
     let checks: Vec<_> =
         added.into_iter().map(|((region, family), added)| check_store(region, family, added)).collect();
     stream::iter(checks).buffered(CALLS_AT_ONCE).try_collect().await
+}
+
+/// What each region would get, for a person to judge. A file counts for the region in which it starts.
+pub fn shares(regions: &[Region], files: &[Staged]) -> Vec<RegionShare> {
+    let empty = |region: &Region| RegionShare {
+        start_key: Escaped(&region.range.start).to_string(),
+        server: region.server.clone(),
+        ..RegionShare::default()
+    };
+    let (splits, mut shares) = (splits_of(regions), Vec::from_iter(regions.iter().map(empty)));
+    let mean_bytes = files.iter().map(|file| file.bytes).sum::<u64>() as f64 / regions.len() as f64;
+    for file in files {
+        let share = &mut shares[region_of(&splits, &file.first_row)];
+        (share.files, share.cells, share.bytes) = (share.files + 1, share.cells + file.cells, share.bytes + file.bytes);
+        share.skew = share.bytes as f64 / mean_bytes;
+    }
+    shares
 }

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use skep_fs::Url;
 use skep_hfile::WriteOptions;
-use skep_model::{Config, Region, Result, TableSchema};
+use skep_model::{Config, Region, Result, Staged, TableSchema};
 
 const REGION_SIZE_SETTING: &str = "hbase.hregion.max.filesize";
 const PLACEMENT_SETTING: &str = "skep.load.placement";
@@ -59,13 +59,14 @@ impl FileSpec {
         })
     }
 
-    pub(crate) fn set_regions(&mut self, regions: &[Region]) {
-        (self.splits, self.hosts) = (splits_of(regions), hosts_of(regions));
-    }
-
     /// For [`FileSystems::create_on`](skep_fs::FileSystems::create_on).
     pub(crate) fn host(&self, region: usize) -> Option<&str> {
         self.hosts.get(region)?.as_deref().filter(|_| self.placement)
+    }
+
+    /// `None` if the file spans regions.
+    pub(super) fn region_holding(&self, file: &Staged) -> Option<usize> {
+        Some(region_of(&self.splits, &file.first_row)).filter(|&first| first == region_of(&self.splits, &file.last_row))
     }
 
     pub(super) fn write_options(&self, family: &str) -> Result<WriteOptions> {

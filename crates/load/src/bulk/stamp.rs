@@ -3,12 +3,13 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use skep_fs::{FileSystems, Url, UrlExt};
 use skep_model::{Error, Result, now_millis};
 
 const MAX_CLOCK_GAP_MILLIS: i64 = 2000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub millis: i64,
     /// The time on our clock by which both clocks have passed it.
@@ -27,6 +28,12 @@ impl Stamp {
         files.write(&probe, Vec::new()).await?;
         let ours = before..=now_millis();
         Self::choose(ours, files.stat(&probe).await?.modified, last)
+    }
+
+    /// One that suits the clocks of both.
+    pub fn later_of(self, other: Self) -> Self {
+        let millis = self.millis.max(other.millis);
+        Self { millis, passed_at: millis + (self.passed_at - self.millis).max(other.passed_at - other.millis) }
     }
 
     pub async fn wait_until_passed(self) {

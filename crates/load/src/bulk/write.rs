@@ -10,8 +10,10 @@ use skep_hfile::WriteOptions;
 use skep_model::{KeyRange, Progress, Result, Staged};
 
 use super::file_set::FileSet;
+use super::outlet::Outlet;
 use super::segments::{Segments, StoreSegment};
 use super::spec::FileSpec;
+use super::throttle::Throttle;
 use crate::parallel::map_in_order;
 use crate::put::check_timestamp;
 use crate::sort::Piece;
@@ -32,6 +34,11 @@ pub async fn write_files(
     sorted: &Sorted,
     progress: &Progress,
 ) -> Result<StagedFiles> {
+    write_through(Outlet { files, spec, throttle: &Throttle::default() }, sorted, progress).await
+}
+
+pub(super) async fn write_through(out: Outlet<'_>, sorted: &Sorted, progress: &Progress) -> Result<StagedFiles> {
+    let spec = out.spec;
     check_timestamp(spec.timestamp)?;
     let families: Arc<[_]> =
         sorted.families().iter().map(|family| spec.write_options(family)).collect::<Result<_>>()?;
@@ -43,7 +50,7 @@ pub async fn write_files(
         move |piece: Result<Piece>| build_segments(&piece?, &spec, &families)
     };
     let mut built = pin!(map_in_order(sorted.pieces(KeyRange::ALL), sorted.window(), build));
-    let (mut file_set, mut counts) = (FileSet::new(files, spec, &families), Counts::default());
+    let (mut file_set, mut counts) = (FileSet::new(out, &families), Counts::default());
     while let Some(piece) = built.try_next().await? {
         file_set.append(piece.segments).await?;
         progress.advance(piece.counts.rows, piece.cell_bytes);

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{FutureExt, TryStreamExt};
 use skep_fs::{FaultyDisk, FileSystems, Operation, Url, UrlExt, local_url};
-use skep_load::{BulkLoad, BulkOptions, BulkReport, StagedLoad};
+use skep_load::{Access, BulkLoad, BulkOptions, BulkReport, Journal, Site, StagedLoad};
 use skep_model::{
     Adopted, Backend, CellBatch, Durability, KeyRange, KeyRanges, Progress, Region, Result, Scan, Split, Staged,
     TableName, TableSchema, Writer,
@@ -40,7 +40,7 @@ impl Target {
         }
     }
 
-    async fn embedded(schema: &TableSchema, splits: &[Bytes]) -> Self {
+    pub async fn embedded(schema: &TableSchema, splits: &[Bytes]) -> Self {
         let dir = TempDir::new().unwrap();
         let store = Store::new(FileSystems::default(), &dir.path().join("store")).unwrap();
         let mut target = Self { dir, ..Self::create(FileSystems::default(), Arc::new(store), schema, splits).await };
@@ -52,7 +52,7 @@ impl Target {
         self.dir.path().join("staging")
     }
 
-    fn left_in_staging(&self) -> Vec<PathBuf> {
+    pub fn left_in_staging(&self) -> Vec<PathBuf> {
         std::fs::read_dir(self.staging()).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
     }
 
@@ -60,8 +60,17 @@ impl Target {
         self.backend.writer(&self.table).await.unwrap()
     }
 
+    pub fn access(&self) -> Access {
+        Access { files: self.files.clone(), backend: self.backend.clone(), site: Site::default() }
+    }
+
+    pub async fn begin(&self, journal: Journal, targets: Vec<skep_load::Target>, input: &Input) -> Result<BulkLoad> {
+        let families: Vec<_> = input.columns.iter().map(|column| column.family.clone()).collect();
+        BulkLoad::begin(journal, targets, families, &self.options).await
+    }
+
     pub async fn stage(&self, writer: Arc<dyn Writer>, input: &Input) -> Result<(StagedLoad, i64)> {
-        let load = BulkLoad::begin(&self.files, self.backend.clone(), writer, &input.columns, &self.options);
+        let load = self.begin(Journal::in_memory(self.table.clone()), vec![self.access().with_writer(writer)], input);
         let load = load.boxed().await?;
         let (timestamp, sorted) = (load.timestamp(), input.sort(1 << 30, self.dir.path()).await);
         Ok((tokio::spawn(async move { load.stage(&sorted, &Progress::default()).await }).await??, timestamp))
@@ -129,8 +138,8 @@ impl Writer for Disguised {
         Ok(files.iter().map(|file| if file.family == "f" { Adopted::Loaded } else { answer.clone() }).collect())
     }
 
-    async fn store_file_count(&self, _: &Region, _: &str) -> Result<usize> {
-        Ok(self.store_files)
+    async fn store_files(&self, _: &Region, _: &str) -> Result<Vec<String>> {
+        Ok(vec![String::new(); self.store_files])
     }
 }
 
@@ -138,7 +147,7 @@ pub fn eighths(rows: usize) -> Vec<Bytes> {
     (1..8).map(|part| format!("{:05}", part * rows / 8).into()).collect()
 }
 
-fn plain() -> TableSchema {
+pub fn plain() -> TableSchema {
     schema("t", |family| family.with("BLOCKSIZE", 1024))
 }
 
@@ -149,7 +158,7 @@ async fn a_load_has_one_file_for_each_region_and_family_in_the_familys_form() {
     let writer = target.writer().await;
     let stamp = writer.stamp().unwrap();
     let (staged, _) = target.stage(writer, &input).await.unwrap();
-    let file = skep_hfile::HFile::open(target.files.open(&staged.staged().files[0].url).await.unwrap()).await.unwrap();
+    let file = skep_hfile::HFile::open(target.files.open(&staged.files()[0].url).await.unwrap()).await.unwrap();
     let mut summary = Vec::new();
     skep_hfile::print_summary(&file, &mut summary).unwrap();
     let summary = String::from_utf8(summary).unwrap();
@@ -179,7 +188,7 @@ async fn a_load_that_is_partial_or_invisible_fails_and_says_so() {
     for (answer, message) in [
         (Adopted::Loaded, "row '00000' lacks its cell g:'a'"),
         (Adopted::Refused("no".into()), "no; 10 cells were loaded into t, 0 are in doubt and 10 were not loaded"),
-        (Adopted::Unknown("cut".into()), "cut; 10 cells were loaded into t, 10 are in doubt"),
+        (Adopted::Unknown("cut".into()), "cut; 10 cells were loaded into t, 0 are in doubt and 10 were not"),
         (Adopted::Misfit, "through 10 rounds"),
     ] {
         let target = Target::embedded(&plain(), &[]).await;
@@ -216,7 +225,7 @@ async fn a_load_hides_its_directory_and_removes_nothing_else() {
     let [others_dir] = &target.left_in_staging()[..] else { panic!("one directory") };
     assert_eq!(others_dir.metadata().unwrap().permissions().mode() & 0o066, 0);
     let stray = target.staging().join("stray");
-    std::fs::copy(other.staged().files[0].url.local_path().unwrap(), &stray).unwrap();
+    std::fs::copy(other.files()[0].url.local_path().unwrap(), &stray).unwrap();
 
     let (_, stamp) = target.load(writer, &input).await.unwrap();
     assert_eq!(target.cells().await, input.expected(stamp).0);

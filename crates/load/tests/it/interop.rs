@@ -109,7 +109,7 @@ mod full {
         let (cluster, target) = create(&bed, |family| family.with("COMPRESSION", "SNAPPY"), &[]).await;
         let input = Input::numbered(80_000, 4);
         let (staged, stamp) = target.stage(target.writer().await, &input).await.unwrap();
-        assert_eq!(staged.staged().files.len(), 2);
+        assert_eq!(staged.files().len(), 2);
         for key in eighths(80_000) {
             cluster.split(&target.table, &key).await.unwrap();
         }

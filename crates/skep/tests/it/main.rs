@@ -3,6 +3,7 @@ mod command_line;
 mod expressions;
 mod interop;
 mod linked_list;
+mod loads;
 mod manual;
 mod scripts;
 mod skep;

@@ -10,9 +10,7 @@ use skep_model::{
     Backend, Cell, CellBatch, CellBatchBuilder, CellKind, Config, Durability, Escaped, FamilySchema, Key, Result, Row,
     SERVER_TIME, Scan, Source, Split, Staged, TableName, TableSchema, Writer,
 };
-use skep_testkit::{Bed, unique};
-
-use super::relay::{Fault, Relay};
+use skep_testkit::{Bed, Fault, Relay, unique};
 
 pub struct Fixture {
     pub config: Config,

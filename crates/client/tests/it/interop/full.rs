@@ -10,11 +10,10 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use skep_client::Cluster;
 use skep_model::{Backend, CellBatch, Error, KeyRange, Result, Scan};
-use skep_testkit::Bed;
+use skep_testkit::{Bed, Fault};
 use tokio::time::sleep;
 
 use super::fixture::{Fixture, batch, key, keys, keys_of, put, scaled};
-use super::relay::Fault;
 use super::suite;
 
 const SEED: u64 = 4;

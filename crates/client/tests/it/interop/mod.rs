@@ -3,5 +3,4 @@
 mod fixture;
 mod full;
 mod quick;
-mod relay;
 mod suite;

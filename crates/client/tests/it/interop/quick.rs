@@ -6,10 +6,9 @@ use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
 use skep_client::Cluster;
 use skep_model::{Adopted, Backend, CellBatch, Column, Config, Durability, Error, KeyRange, Scan, Writer};
-use skep_testkit::Bed;
+use skep_testkit::{Bed, Fault};
 
 use super::fixture::{Fixture, batch, key, keys, keys_of, put};
-use super::relay::Fault;
 use super::suite;
 
 const SHORT_CALLS: [(&str, &str); 1] = [("hbase.rpc.timeout", "1500")];

@@ -17,7 +17,7 @@ use self::target::{Bound, Target};
 use super::create;
 use crate::catalog::{Partition, Storage, Table};
 use crate::context::StatementContext;
-use crate::hbase::{self, HBaseTarget, Pending};
+use crate::hbase::{self, Generated, HBaseTarget, Pending};
 use crate::query::{self, Purpose};
 
 pub(super) async fn insert(context: &Arc<StatementContext>, inserts: &[Insert]) -> SqlResult<()> {
@@ -62,6 +62,7 @@ pub(super) fn explain(
             plan,
             Purpose::WriteHBase,
         ),
+        Target::HFiles(target) => (Some(format!("Sort by key and write {target}")), plan, Purpose::WriteHBase),
         Target::Files(target) => (Some(format!("Write {target}")), plan, Purpose::WriteFiles),
     };
     inserts
@@ -73,11 +74,12 @@ pub(super) fn explain(
 
 async fn run(context: &Arc<StatementContext>, bound: Vec<Bound>) -> SqlResult<files::WrittenPartitions> {
     let mut transactions = Transactions::default();
-    let mut to_files = Vec::new();
+    let (mut to_files, mut to_hfiles) = (Vec::new(), Vec::new());
     let mut to_hbase: Vec<(HBaseTarget, _, _, _)> = Vec::new();
     for Bound { target, plan } in bound {
         match target {
             Target::Files(target) => to_files.push((transactions.open(context, &target).await?, target, plan)),
+            Target::HFiles(target) => to_hfiles.push((target.open(context).await?, plan)),
             Target::HBase { table, hbase } => {
                 let encoder = hbase::encoder(context, &table)?;
                 let open: Vec<_> = to_hbase.iter().map(|(target, ..)| target).collect();
@@ -92,6 +94,11 @@ async fn run(context: &Arc<StatementContext>, bound: Vec<Bound>) -> SqlResult<fi
         let runnable = query::prepare(context, &plan, Purpose::WriteFiles).await?;
         transactions.stage(context, transaction, &target, runnable).await?;
     }
+    let mut generated: Vec<Generated> = Vec::new();
+    for (mut target, plan) in to_hfiles {
+        target.stage(context, query::prepare(context, &plan, Purpose::WriteHBase).await?).await?;
+        generated.push(target);
+    }
     let sort_bytes = context.budget.write_bytes() / to_hbase.len().max(1) as u64;
     let mut pending: Vec<Pending> = Vec::new();
     for (target, load, encoder, plan) in to_hbase {
@@ -103,6 +110,9 @@ async fn run(context: &Arc<StatementContext>, bound: Vec<Bound>) -> SqlResult<fi
     // HBase goes first: it is the more likely to refuse, and the files can still be given up.
     for rows in pending {
         rows.commit(context).await?;
+    }
+    for files in generated {
+        files.commit(context).await?;
     }
     Ok(transactions.commit(context).await?)
 }

@@ -10,6 +10,7 @@ use skep_types::{Field, HiveType};
 use super::files::FileTarget;
 use crate::catalog::{self, Files, HBase, Storage, Table};
 use crate::context::StatementContext;
+use crate::hbase::HFileTarget;
 use crate::statements::definition::{self, Holder};
 use crate::statements::partitions;
 use crate::{files, query};
@@ -17,6 +18,7 @@ use crate::{files, query};
 pub(super) enum Target {
     HBase { table: Box<Table>, hbase: HBase },
     Files(Box<FileTarget>),
+    HFiles(Box<HFileTarget>),
 }
 
 pub(super) struct Bound {
@@ -55,6 +57,9 @@ fn bind_table(context: &StatementContext, clause: &TableTarget, query: &Query) -
         filled.extend(0..columns.len());
     }
     let plan = bind_query(context, &table, &columns, &filled, query)?;
+    if let Some(target) = HFileTarget::of(context, &table).at(span)? {
+        return Ok(Some(Bound { target: Target::HFiles(Box::new(target)), plan }));
+    }
     let target = match table.storage.clone() {
         Storage::View(_) => return Err(span.invalid(format!("{} is a view, so it takes no rows", table.name))),
         Storage::Hbase(hbase) => Target::HBase { table: Box::new(table), hbase },
@@ -101,6 +106,9 @@ pub(super) fn whole_table(context: &StatementContext, table: &Table) -> Result<T
 }
 
 fn of_table(context: &StatementContext, table: &Table, files: Files) -> Result<FileTarget> {
+    if HFileTarget::of(context, table)?.is_some() {
+        return Err(Error::Unsupported("HiveHFileOutputFormat in CREATE … AS SELECT (create it, then INSERT)".into()));
+    }
     let format = files::format(context, table, &files)?;
     Ok(FileTarget {
         table: Some(table.name.clone()),
@@ -121,6 +129,9 @@ fn bind_directory(context: &StatementContext, clause: &DirectoryTarget, query: &
     let (holder, properties) =
         definition::holder(&Default::default(), clause.row_format.clone(), clause.storage.clone())?;
     let Holder::Files(storage) = holder else { return Err(path.span.invalid("a directory cannot be stored in HBase")) };
+    if properties.contains_key(crate::hbase::OUTPUT_FORMAT) {
+        return Err(path.span.unsupported("HiveHFileOutputFormat for a directory"));
+    }
     let selected = query::bind(context, query)?.columns;
     // Hive's names for the columns of a file that has no table.
     let column = |(index, field): (usize, Field)| {

@@ -1,6 +1,7 @@
 //! Whole statements, judged by real HBase and real Hive.
 
 mod full;
+mod loader;
 mod quick;
 
 use skep_client::Cluster;

@@ -1,2 +1,3 @@
 mod beds;
 mod hive;
+mod loads;

@@ -1,4 +1,5 @@
 mod clusters;
 mod compaction;
+mod loads;
 mod scripts;
 mod snapshots;

@@ -1,13 +1,13 @@
 //! Stands between the client and a real RegionServer, and drops, delays or cuts chosen replies.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use prost::Message;
-use skep_client::Endpoint;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -44,7 +44,7 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub async fn start(servers: &[Endpoint], rule: impl Fn(&str, usize) -> Fault + Send + Sync + 'static) -> Self {
+    pub async fn start(servers: &[impl Display], rule: impl Fn(&str, usize) -> Fault + Send + Sync + 'static) -> Self {
         let (rule, seen): (Arc<Rule>, Arc<Mutex<Seen>>) = (Arc::new(rule), Arc::default());
         let (mut routes, mut listeners) = (Vec::new(), JoinSet::new());
         for server in servers {
