@@ -111,6 +111,10 @@ impl Source for Table {
         self.meter.total()
     }
 
+    async fn region_ranges(&self) -> Result<Vec<KeyRange>> {
+        Ok(self.regions().await?.into_iter().map(|region| region.range).collect())
+    }
+
     async fn splits(&self, scan: &Scan, target_bytes: u64) -> Result<Vec<Split>> {
         self.check_families(scan)?;
         self.cluster.plan_splits(&self.schema.name, scan, target_bytes).await

@@ -18,7 +18,7 @@ use skep_types::Field;
 
 use crate::catalog::{FullName, Storage};
 use crate::context::StatementContext;
-use crate::exec::{self, Grain, Runnable};
+use crate::exec::{Grain, Planner, Runnable};
 use crate::files::{self, FileTable};
 use crate::hbase::{self, HBaseTable};
 use crate::rows::Rows;
@@ -108,22 +108,13 @@ pub(crate) enum Purpose {
     WriteFiles,
 }
 
-/// Optimizes the plan, opens its sources and fixes their splits.
+/// Optimizes the plan, opens its sources and fixes their splits. Rows that the splits depend on are read now.
 pub(crate) async fn prepare(context: &Arc<StatementContext>, plan: &LogicalPlan, purpose: Purpose) -> Result<Runnable> {
     let memory = context.budget.query_bytes(purpose != Purpose::Print);
-    let mut state = session_state(context, plan, memory)?;
-    let optimized = hbase::narrow_scans(state.optimize(plan).map_err(from_datafusion)?).map_err(from_datafusion)?;
-    let physical = async |state: &SessionState| {
-        state.query_planner().create_physical_plan(&optimized, state).await.map_err(from_datafusion)
-    };
-    let mut plan = physical(&state).await?;
-    if exec::build_side_bytes(&plan) > memory / 2 {
-        state.config_mut().options_mut().optimizer.prefer_hash_join = false;
-        plan = physical(&state).await?;
-    }
-    let grain = if purpose == Purpose::WriteFiles { Grain::Coarse } else { Grain::Fine };
-    let (plan, lookahead) = exec::shape(plan, grain, &context.budget).map_err(from_datafusion)?;
-    Ok(Runnable { plan, context: state.task_ctx(), lookahead })
+    let planner = Planner { context: context.clone(), state: session_state(context, plan, memory)?, memory };
+    let optimized = planner.state.optimize(plan).and_then(hbase::narrow_scans).and_then(hbase::stop_scans_early);
+    let optimized = hbase::look_up_joins(&planner, optimized.map_err(from_datafusion)?).await?;
+    planner.runnable(&optimized, if purpose == Purpose::WriteFiles { Grain::Coarse } else { Grain::Fine }).await
 }
 
 fn session_state(context: &Arc<StatementContext>, plan: &LogicalPlan, memory: u64) -> Result<SessionState> {

@@ -1,5 +1,6 @@
 //! How columns make a row key.
 
+mod lead;
 mod parse;
 mod salt;
 mod template;

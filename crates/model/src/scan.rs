@@ -5,7 +5,7 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 
-use crate::{CellBatch, Hints, KeyRanges, Reads, Result, TableSchema};
+use crate::{CellBatch, Hints, KeyRange, KeyRanges, Reads, Result, TableSchema};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Qualifiers {
@@ -130,6 +130,9 @@ pub struct Split {
 #[async_trait]
 pub trait Source: Send + Sync {
     fn schema(&self) -> &TableSchema;
+
+    /// The bounds of its regions, ascending.
+    async fn region_ranges(&self) -> Result<Vec<KeyRange>>;
 
     /// Those of the scan's hints that this source acts on.
     fn usable_hints(&self, scan: &Scan) -> Hints;

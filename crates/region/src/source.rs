@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, future};
-use skep_model::{CellBatch, FamilySchema, Hints, Reads, Result, Scan, Source, Split, TableSchema};
+use skep_model::{CellBatch, FamilySchema, Hints, KeyRange, Reads, Result, Scan, Source, Split, TableSchema};
 
 use crate::scan::RowScan;
 use crate::table::Table;
@@ -57,6 +57,10 @@ impl Source for FileSource {
 
     fn reads(&self) -> Reads {
         self.0.meter.total()
+    }
+
+    async fn region_ranges(&self) -> Result<Vec<KeyRange>> {
+        Ok(self.0.regions.iter().map(|region| region.range.clone()).collect())
     }
 
     async fn splits(&self, scan: &Scan, target_bytes: u64) -> Result<Vec<Split>> {

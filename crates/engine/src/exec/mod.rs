@@ -1,6 +1,9 @@
 //! Physical plans: our nodes, and how a plan is shaped and run.
 
+mod ahead;
 mod concat;
+mod explain;
+mod planner;
 mod scan;
 mod shape;
 
@@ -16,9 +19,13 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use skep_model::Result;
 
+pub(crate) use ahead::ReadAheadExec;
 pub(crate) use concat::{Lookahead, concat};
+pub(crate) use explain::explain;
+pub(crate) use planner::Planner;
 pub(crate) use scan::{Meter, ScanExec, ScanSpec};
-pub(crate) use shape::{Grain, build_side_bytes, shape};
+pub(crate) use shape::Grain;
+use shape::scanned_bytes;
 
 use crate::context::StatementContext;
 
@@ -33,7 +40,7 @@ impl Runnable {
     /// Sets the progress bar to the size of the plan's scans.
     pub fn started(self, statement: &StatementContext) -> Self {
         statement.progress().begin("reading");
-        statement.progress().expect(shape::scanned_bytes(&self.plan, ScanExec::stored_bytes));
+        statement.progress().expect(scanned_bytes(&self.plan, ScanExec::stored_bytes));
         self
     }
 

@@ -31,6 +31,9 @@ const MIN_PARTITION_BYTES: u64 = 512 << 10;
 const STORED_ROW_BYTES: u64 = 32;
 const EXPANSION: u64 = 6;
 
+const ROWS_READ: &str = "rows_read";
+const BYTES_READ: &str = "bytes_read";
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum ScanSpec {
     HBase(Box<HBaseScan>),
@@ -85,6 +88,22 @@ impl ScanExec {
     pub fn memory_bytes(&self) -> u64 {
         self.stored_bytes * EXPANSION
     }
+
+    /// A guess at the rows in an output of so many [`Self::memory_bytes`].
+    pub fn rows_in(memory_bytes: u64) -> u64 {
+        memory_bytes / EXPANSION / STORED_ROW_BYTES
+    }
+
+    /// What has been read so far.
+    pub fn account(&self) -> String {
+        let metrics = self.metrics.clone_inner();
+        let total = |name| metrics.sum_by_name(name).map_or(0, |count| count.as_usize());
+        let (rows, bytes) = (total(ROWS_READ), total(BYTES_READ));
+        match &*self.spec {
+            ScanSpec::HBase(scan) => scan.account(rows, bytes),
+            ScanSpec::Files(_) => format!("rows_read={rows}, bytes_read={bytes}"),
+        }
+    }
 }
 
 /// Cuts `sizes` into at least one and at most `most` runs.
@@ -128,15 +147,23 @@ impl Meter {
         self.bytes.add(bytes as usize);
         self.statement.progress().advance(0, bytes);
     }
+
+    /// Of cells, which are larger than what is stored, and which the progress bar therefore leaves out.
+    pub fn add_cell_bytes(&self, bytes: usize) {
+        self.bytes.add(bytes);
+    }
+
+    pub fn finish_split(&self, estimated_bytes: u64) {
+        self.statement.progress().advance(0, estimated_bytes);
+    }
 }
 
 impl DisplayAs for ScanExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &*self.spec {
-            ScanSpec::HBase(scan) => write!(f, "HBaseScanExec: {scan}")?,
-            ScanSpec::Files(scan) => write!(f, "FileScanExec: {scan}")?,
+            ScanSpec::HBase(scan) => write!(f, "HBaseScanExec: {}", scan.heading()),
+            ScanSpec::Files(scan) => write!(f, "FileScanExec: {scan}, estimated_bytes={}", self.stored_bytes),
         }
-        write!(f, ", estimated_bytes={}", self.stored_bytes)
     }
 }
 
@@ -167,7 +194,7 @@ impl ExecutionPlan for ScanExec {
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let statement = StatementContext::of(context.session_config());
         let counter = |name| MetricBuilder::new(&self.metrics).with_type(MetricType::Summary).counter(name, partition);
-        let meter = Meter { statement: statement.clone(), rows: counter("rows_read"), bytes: counter("bytes_read") };
+        let meter = Meter { statement: statement.clone(), rows: counter(ROWS_READ), bytes: counter(BYTES_READ) };
         let (spec, splits) = (self.spec.clone(), self.partitions[partition].clone());
         let open = async move {
             match &*spec {
@@ -191,7 +218,7 @@ impl ExecutionPlan for ScanExec {
         let shares = if args.partition().is_some() { self.partitions.len() as u64 } else { 1 };
         let guess = |amount: u64| Precision::Inexact((amount / shares) as usize + 1);
         let statistics = Statistics::new_unknown(&self.schema())
-            .with_num_rows(guess(self.stored_bytes / STORED_ROW_BYTES))
+            .with_num_rows(guess(Self::rows_in(self.memory_bytes())))
             .with_total_byte_size(guess(self.memory_bytes()));
         Ok(Arc::new(statistics))
     }

@@ -17,6 +17,7 @@ use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::unnest::UnnestExec;
 
+use super::ahead::ReadAheadExec;
 use super::concat::{ConcatExec, Lookahead};
 use super::scan::ScanExec;
 use crate::budget::Budget;
@@ -32,7 +33,7 @@ pub(crate) enum Grain {
     Coarse,
 }
 
-pub(crate) fn shape(plan: Plan, grain: Grain, budget: &Budget) -> Result<(Plan, Lookahead)> {
+pub(super) fn shape(plan: Plan, grain: Grain, budget: &Budget) -> Result<(Plan, Lookahead)> {
     let plan = plan.transform_up(|node| {
         let Some(coalesce) = node.downcast_ref::<CoalescePartitionsExec>() else { return Ok(Transformed::no(node)) };
         if has_exchange(coalesce.input())? {
@@ -104,11 +105,17 @@ fn scan(plan: &Plan) -> Option<&ScanExec> {
 }
 
 /// A guess at the memory that the plan's hash joins hold at once. They cannot spill.
-pub(crate) fn build_side_bytes(plan: &Plan) -> u64 {
-    let own = plan.downcast_ref::<HashJoinExec>().map_or(0, |join| scanned_bytes(join.left(), ScanExec::memory_bytes));
+pub(super) fn build_side_bytes(plan: &Plan) -> u64 {
+    let own = plan.downcast_ref::<HashJoinExec>().map_or(0, |join| input_bytes(join.left()));
     own + plan.children().into_iter().map(build_side_bytes).sum::<u64>()
 }
 
-pub(crate) fn scanned_bytes(plan: &Plan, bytes: fn(&ScanExec) -> u64) -> u64 {
+fn input_bytes(plan: &Plan) -> u64 {
+    let ahead = plan.downcast_ref::<ReadAheadExec>().map(ReadAheadExec::memory_bytes);
+    let own = ahead.or(scan(plan).map(ScanExec::memory_bytes)).unwrap_or(0);
+    own + plan.children().into_iter().map(input_bytes).sum::<u64>()
+}
+
+pub(super) fn scanned_bytes(plan: &Plan, bytes: fn(&ScanExec) -> u64) -> u64 {
     scan(plan).map_or(0, bytes) + plan.children().into_iter().map(|child| scanned_bytes(child, bytes)).sum::<u64>()
 }

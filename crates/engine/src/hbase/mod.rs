@@ -1,12 +1,18 @@
 //! Tables that HBase holds: in a cluster, in the embedded store, or only in snapshots.
 
+mod ends;
+mod explain;
+mod first_rows;
 mod generate;
 mod key_expressions;
 mod lifecycle;
 pub(crate) mod loads;
+mod lookup;
 mod narrow;
 mod place;
+mod protect;
 mod pushdown;
+mod reach;
 mod regions;
 mod scan;
 mod shape;
@@ -20,10 +26,13 @@ use std::sync::Arc;
 use skep_mapping::{Encoder, Mapping};
 use skep_model::{Result, TableName};
 
+pub(crate) use ends::stop_scans_early;
 pub(crate) use generate::{Generated, HFILE_FORMAT_CLASS, HFileTarget, OUTPUT_FORMAT};
 pub(crate) use lifecycle::{create_or_adopt, drop_data, may_delete, rebind, truncate, undo_create};
+pub(crate) use lookup::look_up_joins;
 pub(crate) use narrow::narrow_scans;
 use place::Place;
+pub(crate) use protect::protect_clusters;
 pub(crate) use regions::show_regions;
 pub(crate) use scan::HBaseScan;
 pub(crate) use sources::Sources;

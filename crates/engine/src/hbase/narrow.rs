@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use datafusion::common::tree_node::Transformed;
-use datafusion::datasource::source_as_provider;
 use datafusion::error::Result;
 use datafusion::logical_expr::utils::disjunction;
 use datafusion::logical_expr::{Aggregate, BinaryExpr, Expr, LogicalPlan, Operator, ident};
@@ -12,17 +11,17 @@ use itertools::Itertools;
 use skep_mapping::Mapping;
 use skep_planner::{HiveFunction, Operation};
 
-use super::HBaseTable;
+use super::reach;
 
 /// Aggregates that pass over NULL. The planner builds `avg` from these.
 const SKIP_NULLS: [&str; 4] = ["count", "sum", "min", "max"];
 
 /// Columns of which a row that passes all `filters` has at least one that is not NULL. Empty if none are known.
-pub(super) fn needed_columns(filters: &[Expr], mapping: &Mapping) -> Vec<usize> {
+pub(super) fn needed_columns<'a>(mut filters: impl Iterator<Item = &'a Expr>, mapping: &Mapping) -> Vec<usize> {
     let cell = |name| {
         mapping.columns().iter().position(|it| it.name == name).filter(|&column| mapping.cells_of(column).is_some())
     };
-    filters.iter().find_map(|filter| not_all_null(filter)?.into_iter().map(cell).collect()).unwrap_or_default()
+    filters.find_map(|filter| not_all_null(filter)?.into_iter().map(cell).collect()).unwrap_or_default()
 }
 
 fn not_all_null(filter: &Expr) -> Option<Vec<&str>> {
@@ -107,11 +106,9 @@ fn with_hint(plan: &LogicalPlan, values: &[&Expr]) -> Option<LogicalPlan> {
     let mut plan = plan.clone();
     match &mut plan {
         LogicalPlan::TableScan(scan) => {
-            source_as_provider(&scan.source)
-                .ok()?
-                .downcast_ref::<HBaseTable>()
-                .filter(|table| table.pushes_down() && scan.fetch.is_none())?;
-            scan.filters.push(disjunction(columns.into_iter().map(Expr::is_not_null))?);
+            let mut table = reach::amendable(scan)?;
+            table.shortcuts.not_all_null = disjunction(columns.into_iter().map(Expr::is_not_null));
+            reach::amend(scan, table);
         }
         LogicalPlan::Filter(filter) => filter.input = Arc::new(with_hint(&filter.input, values)?),
         LogicalPlan::SubqueryAlias(alias) => {

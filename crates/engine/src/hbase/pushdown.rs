@@ -60,7 +60,7 @@ fn compare(value: &Expr, operator: Operator, bound: &Expr, columns: &[Field]) ->
 }
 
 /// A column, a field of one, or the start of either, through casts that keep every value and its order.
-fn operand(expr: &Expr, columns: &[Field]) -> Option<Operand> {
+pub(super) fn operand(expr: &Expr, columns: &[Field]) -> Option<Operand> {
     if let Expr::Column(column) = expr {
         return columns.iter().position(|it| it.name == column.name).map(Operand::column);
     }

@@ -1,26 +1,26 @@
 //! Reads splits of an HBase table and decodes their cells.
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use arrow::record_batch::RecordBatch;
+use datafusion::logical_expr::Expr;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use skep_mapping::{Decoder, Mapping};
-use skep_model::{CellBatch, Escaped, Qualifiers, Result, Scan, Split};
+use skep_model::{CellBatch, Result, Scan, Split};
 use skep_types::arrow_schema;
 
 use super::sources::SourceSpec;
-use super::{Place, key_expressions};
+use super::{HBaseTable, Place, key_expressions};
 use crate::context::StatementContext;
 use crate::exec::Meter;
 
-/// EXPLAIN lists no more ranges than this.
-const RANGES_SHOWN: usize = 8;
+/// What a row is guessed to take in storage when a LIMIT ends the scan.
+const LIMITED_ROW_BYTES: u64 = 256;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct HBaseScan {
@@ -32,6 +32,15 @@ pub(crate) struct HBaseScan {
     pub projection: Vec<usize>,
     pub scan: Scan,
     pub splits: Vec<Split>,
+    #[serde(skip)]
+    pub(super) origin: Option<Origin>,
+}
+
+/// What a scan was planned from. Reading needs none of it.
+#[derive(Debug)]
+pub(super) struct Origin {
+    pub table: HBaseTable,
+    pub filters: Vec<Expr>,
 }
 
 impl HBaseScan {
@@ -42,6 +51,23 @@ impl HBaseScan {
     /// Whether RegionServers serve it.
     pub fn is_live(&self) -> bool {
         matches!(self.source, SourceSpec::Live { place: Place::Cluster(_), .. })
+    }
+
+    /// Whether every row is read.
+    pub(super) fn is_full(&self) -> bool {
+        self.scan.ranges.is_all() && self.scan.limit.is_none()
+    }
+
+    pub(super) fn estimated_bytes(&self) -> u64 {
+        let limited = self.scan.limit.map_or(u64::MAX, |rows| rows.saturating_mul(LIMITED_ROW_BYTES));
+        self.splits.iter().map(|split| split.bytes).sum::<u64>().min(limited)
+    }
+
+    /// For EXPLAIN ANALYZE: what the splits gave, with what was read during planning.
+    pub fn account(&self, rows: usize, bytes: usize) -> String {
+        let first = self.origin.as_ref().and_then(|origin| origin.table.shortcuts.ends.as_ref()?.found.get());
+        let (first_rows, first_bytes) = first.map_or((0, 0), |first| (first.rows_read, first.bytes_read));
+        format!("rows_read={}, bytes_read={}", rows + first_rows, bytes + first_bytes)
     }
 
     pub async fn read(
@@ -92,39 +118,13 @@ impl Reading {
                 *wanted -= cells.row_count() as u64;
             }
             this.meter.add_rows(cells.row_count());
+            this.meter.add_cell_bytes(cells.buffer_bytes());
             let batches = this.decoder.push(cells)?;
             if !batches.is_empty() {
                 return Ok(Some((batches, Some(this))));
             }
         }
-        this.meter.add_bytes(this.bytes_expected);
+        this.meter.finish_split(this.bytes_expected);
         Ok(Some((this.decoder.flush()?, None)))
-    }
-}
-
-impl fmt::Display for HBaseScan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "table={}, source=", self.table)?;
-        match &self.source {
-            SourceSpec::Live { place: Place::Embedded, .. } => f.write_str("embedded")?,
-            SourceSpec::Live { .. } => f.write_str("live")?,
-            SourceSpec::Snapshot { name, .. } => write!(f, "snapshot {name}")?,
-        }
-        let ranges = &self.scan.ranges;
-        if ranges.is_all() {
-            f.write_str(", FULL SCAN")?;
-        } else {
-            let more = if ranges.len() > RANGES_SHOWN { ", …" } else { "" };
-            write!(f, ", ranges={} [{}{more}]", ranges.len(), ranges.iter().take(RANGES_SHOWN).join(", "))?;
-        }
-        let cells = self.scan.columns.iter().map(|column| match &column.qualifiers {
-            Qualifiers::One(qualifier) => format!("{}:{}", column.family, Escaped(qualifier)),
-            Qualifiers::Prefix(prefix) => format!("{}:{}*", column.family, Escaped(prefix)),
-        });
-        write!(f, ", cells=[{}]", cells.format(", "))?;
-        if let Some(limit) = self.scan.limit {
-            write!(f, ", limit={limit}")?;
-        }
-        write!(f, ", splits={}", self.splits.len())
     }
 }

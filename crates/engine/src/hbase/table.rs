@@ -6,32 +6,55 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::DFSchema;
+use datafusion::physical_plan::union::UnionExec;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use skep_hiveql::ast::AsOf;
-use skep_mapping::{Mapping, Predicate};
-use skep_model::{Config, LiveTuning, Result};
-use skep_planner::to_datafusion;
+use skep_mapping::{Decoder, Mapping, Operand, Predicate};
+use skep_model::{Config, KeyRanges, LiveTuning, Result, Scan, Source};
+use skep_planner::{from_datafusion, to_datafusion};
 use skep_types::arrow_schema;
 
-use super::scan::HBaseScan;
+use super::ends::Ends;
+use super::first_rows::Search;
+use super::lookup::Lookup;
+use super::scan::{HBaseScan, Origin};
 use super::{key_expressions, narrow, place, pushdown, snapshots};
 use crate::catalog::{HBase, Table};
 use crate::context::StatementContext;
-use crate::exec::{ScanExec, ScanSpec};
+use crate::exec::{ReadAheadExec, ScanExec, ScanSpec};
 use crate::settings::flag;
 use crate::settings::known::BAD_VALUES;
 
 /// Small enough that the cores finish together, and large enough that seeking to a split costs nothing.
 const SPLIT_BYTES: u64 = 4 << 20;
 
+#[derive(Clone)]
 pub(crate) struct HBaseTable {
-    table: Table,
+    table: Arc<Table>,
     hbase: HBase,
     as_of: Option<AsOf>,
     mapping: Arc<Mapping>,
     config: Config,
     pushes_down: bool,
+    pub(super) shortcuts: Shortcuts,
+}
+
+/// What the rest of the plan tells a scan about the rows that can reach the answer.
+#[derive(Clone, Default)]
+pub(super) struct Shortcuts {
+    pub not_all_null: Option<Expr>,
+    pub lookups: Vec<Lookup>,
+    pub ends: Option<Arc<Ends>>,
+}
+
+impl Shortcuts {
+    /// Whether the scan will be narrowed by rows that have not been read, since the plan is only shown.
+    pub fn is_pending(&self) -> bool {
+        self.lookups.iter().any(|lookup| matches!(lookup, Lookup::Pending))
+            || self.ends.as_ref().is_some_and(|ends| !ends.found.initialized())
+    }
 }
 
 impl HBaseTable {
@@ -40,11 +63,21 @@ impl HBaseTable {
         let pushes_down =
             flag(&config, "hive.optimize.ppd.storage", true)? && flag(&config, "hive.optimize.ppd", true)?;
         let mapping = Arc::new(super::mapping(context, &table)?);
-        Ok(Self { table, hbase, as_of: as_of.cloned(), mapping, config, pushes_down })
+        let (table, as_of, shortcuts) = (Arc::new(table), as_of.cloned(), Shortcuts::default());
+        Ok(Self { table, hbase, as_of, mapping, config, pushes_down, shortcuts })
     }
 
     pub(super) fn pushes_down(&self) -> bool {
         self.pushes_down
+    }
+
+    pub(super) fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The part of the key that `value` is, if it is one.
+    pub(super) fn key_operand(&self, value: &Expr) -> Option<Operand> {
+        pushdown::operand(value, self.mapping.columns()).filter(|operand| self.mapping.is_key(operand.column))
     }
 
     fn tuning(&self) -> Result<LiveTuning> {
@@ -58,41 +91,108 @@ impl HBaseTable {
         })
     }
 
-    async fn plan(
+    /// A scan of every row.
+    fn plain_scan(&self, context: &StatementContext, projection: &[usize], needed: &[usize]) -> Result<Scan> {
+        let scan = self.mapping.scan(projection, needed)?;
+        Ok(Scan { max_row_bytes: context.budget.max_row_bytes(), tuning: self.tuning()?, ..scan })
+    }
+
+    /// A scan of at least the rows that pass the filters and have keys that the lookups ask for.
+    pub(super) fn scan_for(
         &self,
+        context: &StatementContext,
+        projection: &[usize],
+        filters: &[Expr],
+        lookups: &[Lookup],
+    ) -> Result<Scan> {
+        let keys = lookups.iter().filter_map(|lookup| match lookup {
+            Lookup::Keys { predicate, .. } => Some(Predicate::clone(predicate)),
+            Lookup::TooMany | Lookup::Pending => None,
+        });
+        let terms = filters.iter().map(|filter| pushdown::predicate(filter, self.mapping.columns()));
+        let predicate = Predicate::And(terms.chain(keys).collect());
+        let (bad_values, expressions) =
+            (context.bad_values_of(&self.table)?, key_expressions::bind(context, &self.mapping)?);
+        let needed = narrow::needed_columns(filters.iter().chain(&self.shortcuts.not_all_null), &self.mapping);
+        let scan = self.plain_scan(context, projection, &needed)?;
+        Ok(Scan { ranges: self.mapping.key_ranges(&predicate, &bad_values, &expressions)?, ..scan })
+    }
+
+    /// The keys that are wanted besides those at the ends. `None` if the ends are no quicker to find than by a scan.
+    fn keys_beside(&self, context: &StatementContext, ends: &Ends) -> Result<Option<KeyRanges>> {
+        let nulls = self.mapping.null_keys_of_lead(ends.operand, &context.bad_values_of(&self.table)?);
+        let wanted = nulls.map(|nulls| if ends.wanted.nulls_first { nulls } else { KeyRanges::default() });
+        Ok(wanted.filter(|keys| !keys.is_all()))
+    }
+
+    fn search<'a>(
+        &self,
+        state: &dyn Session,
+        ends: &'a Ends,
+        source: &'a dyn Source,
+        projection: &[usize],
+    ) -> Result<Search<'a>> {
+        let context = StatementContext::of(state.config());
+        let (bad_values, expressions) =
+            (context.bad_values_of(&self.table)?, key_expressions::bind(&context, &self.mapping)?);
+        let decoder = Decoder::new(self.mapping.clone(), projection, bad_values.clone(), expressions.clone())?;
+        let schema = DFSchema::try_from(decoder.schema().clone()).map_err(from_datafusion)?;
+        let physical = |expr: &Expr| state.create_physical_expr(expr.clone(), &schema).map_err(from_datafusion);
+        let mapping = self.mapping.clone();
+        Ok(Search {
+            ends,
+            source,
+            scan: self.plain_scan(&context, projection, &[])?,
+            decoder,
+            value: physical(&ends.value)?,
+            filter: ends.filter.as_ref().map(physical).transpose()?,
+            ranges_of: Box::new(move |predicate| mapping.key_ranges(&predicate, &bad_values, &expressions)),
+            max_bytes: context.budget.memory as usize / 16,
+        })
+    }
+
+    async fn plan(
+        mut self,
         state: &dyn Session,
         projection: Vec<usize>,
         filters: &[Expr],
         limit: Option<usize>,
-    ) -> Result<ScanExec> {
+    ) -> Result<Arc<dyn ExecutionPlan>> {
         let context = StatementContext::of(state.config());
-        let (mapping, columns) = (&self.mapping, self.mapping.columns());
-        let predicate = Predicate::And(filters.iter().map(|filter| pushdown::predicate(filter, columns)).collect());
-        let scan = skep_model::Scan {
-            ranges: mapping.key_ranges(
-                &predicate,
-                &context.bad_values_of(&self.table)?,
-                &key_expressions::bind(&context, mapping)?,
-            )?,
-            limit: limit.map(|rows| rows as u64),
-            max_row_bytes: context.budget.max_row_bytes(),
-            tuning: self.tuning()?,
-            ..mapping.scan(&projection, &narrow::needed_columns(filters, mapping))?
-        };
+        let mut scan = self.scan_for(&context, &projection, filters, &self.shortcuts.lookups)?;
+        scan.limit = limit.map(|rows| rows as u64);
         let source_spec = snapshots::choose_source(&context, &self.table, &self.hbase, self.as_of.as_ref()).await?;
         let source = context.sources.open(&context, &source_spec).await?;
-        let splits = source.splits(&scan, SPLIT_BYTES).await?;
+
+        let mut first_rows = None;
+        if let Some(ends) = self.shortcuts.ends.take()
+            && let Some(beside) = self.keys_beside(&context, &ends)?
+        {
+            if !context.sources.is_plan_only() {
+                let search = self.search(state, &ends, &*source, &projection)?;
+                let found = ends.found.get_or_try_init(|| search.run(scan.ranges, beside)).await?;
+                (scan.ranges, first_rows) = (found.rest.clone(), Some(found.batches.clone()));
+            }
+            self.shortcuts.ends = Some(ends);
+        }
+
         let scan = HBaseScan {
             table: self.table.name.to_string(),
             source: source_spec,
-            mapping: mapping.clone(),
+            mapping: self.mapping.clone(),
             bad_values: self.table.all_properties().remove(BAD_VALUES.name),
             projection,
+            splits: source.splits(&scan, SPLIT_BYTES).await?,
             scan,
-            splits,
+            origin: Some(Origin { table: self, filters: filters.to_vec() }),
         };
         let (schema, width) = (scan.schema(), context.budget.scan_width(scan.is_live()));
-        Ok(ScanExec::new(Arc::new(ScanSpec::HBase(Box::new(scan))), schema, width))
+        let rest = Arc::new(ScanExec::new(Arc::new(ScanSpec::HBase(Box::new(scan))), schema.clone(), width));
+        match first_rows {
+            Some(batches) => UnionExec::try_new(vec![Arc::new(ReadAheadExec::holding(schema, batches)), rest])
+                .map_err(from_datafusion),
+            None => Ok(rest),
+        }
     }
 }
 
@@ -152,6 +252,6 @@ impl TableProvider for HBaseTable {
         limit: Option<usize>,
     ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
         let projection = projection.cloned().unwrap_or_else(|| (0..self.mapping.columns().len()).collect());
-        Ok(Arc::new(self.plan(state, projection, filters, limit).await.map_err(to_datafusion)?))
+        self.clone().plan(state, projection, filters, limit).await.map_err(to_datafusion)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use datafusion::physical_plan::display::DisplayableExecutionPlan;
 use futures::TryStreamExt;
 use skep_hiveql::SqlResult;
 use skep_hiveql::ast::{ExplainMode, Statement};
@@ -10,6 +9,7 @@ use skep_model::Error;
 
 use super::insert;
 use crate::context::StatementContext;
+use crate::exec;
 use crate::query::{self, Purpose};
 use crate::rows::Rows;
 
@@ -32,21 +32,18 @@ pub(super) async fn explain(
         }
         _ => return Ok(Rows::lines("explain", ["The statement reads no rows"])?),
     };
-    let mut text = String::new();
+    let mut lines = Vec::new();
     for (heading, logical, purpose) in plans {
-        text.extend(heading.map(|heading| heading + "\n"));
+        lines.extend(heading);
         if mode == ExplainMode::Extended {
-            text += &format!("Logical plan:\n{}\nPhysical plan:\n", logical.display_indent());
+            let text = format!("Logical plan:\n{}\nPhysical plan:", logical.display_indent());
+            lines.extend(text.lines().map(String::from));
         }
         let runnable = query::prepare(context, &logical, purpose).await?.started(context);
-        let shown = if mode == ExplainMode::Analyze {
+        if mode == ExplainMode::Analyze {
             runnable.for_each_partition(|_, batches| batches.try_for_each(async |_| Ok(()))).await?;
-            DisplayableExecutionPlan::with_metrics(&*runnable.plan)
-                .set_metric_types(vec![datafusion::physical_plan::metrics::MetricType::Summary])
-        } else {
-            DisplayableExecutionPlan::new(&*runnable.plan)
-        };
-        text += &shown.indent(false).to_string();
+        }
+        lines.extend(exec::explain(context, &runnable.plan, mode == ExplainMode::Analyze).await?);
     }
-    Ok(Rows::lines("explain", text.lines())?)
+    Ok(Rows::lines("explain", lines)?)
 }
