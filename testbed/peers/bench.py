@@ -39,11 +39,12 @@ def facts(folder: Path) -> dict[str, object]:
 
 
 class Bench:
-    def __init__(self, bed: Path, folder: Path, work: Path, skep: Path | None, embedded: bool = False) -> None:
+    def __init__(self, bed: Path, folder: Path | None, work: Path, skep: Path | None,
+                 embedded: bool = False) -> None:
         self.bed, self.work, self.skep_path, self.embedded = bed, work, skep, embedded
         self.java_answer = ""
         self.cpu = 0.0  # CPU seconds of the last process that ran
-        self.values = facts(folder) | {"input": folder, "work": work, "snapshot": ""}
+        self.values = (facts(folder) if folder else {}) | {"input": folder, "work": work, "snapshot": ""}
         self.env = os.environ | Bed.open(bed).env() | {"SKEP_HOME": str(work / "home")}
         self.database = f"bench{os.getpid()}"
         self.spark_path = packages.class_path(*packages.jars("spark"), *packages.jars("hbase-2.6"))

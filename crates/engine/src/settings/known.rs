@@ -39,7 +39,7 @@ settings! {
     READ_MODE = "skep.read.mode", Kind::OneOf(&["live", "snapshot"]), "live",
         "`snapshot` takes a snapshot for the statement, reads its files and removes it.";
     SCAN_LIMIT = "skep.scan.limit", Kind::Size, "64g", "A live scan that is estimated to read more is refused.";
-    SCAN_RATE = "skep.scan.rate", Kind::Size, "", "The most bytes a second that a process reads from a cluster.";
+    SCAN_RATE = "skep.scan.rate", Kind::Size, "", "The most bytes a second that a statement reads from each live table.";
     SNAPSHOT_EXPIRY = "skep.snapshot.expiry", Kind::OneOf(&["creation", "now"]), "creation",
         "The time at which a snapshot's TTLs are judged: its `creation`, or `now` as in Hive.";
     SNAPSHOT_LABELS = "skep.snapshot.ignore.labels", FLAG, "false",

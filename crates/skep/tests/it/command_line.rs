@@ -141,16 +141,3 @@ fn show_create_table_is_accepted_back() {
         assert_eq!(skep.run(&format!("{shown}; SHOW CREATE TABLE t; DROP TABLE t")), shown);
     }
 }
-
-#[test]
-fn a_lookup_reads_only_its_key() {
-    let skep = Skep::new();
-    skep.run(&format!("{CREATE}; INSERT INTO t SELECT lpad(n, 5, '0'), n FROM {}", numbers(20_000)));
-    for (filter, rows) in
-        [("k = '00042'", 1), ("k > '00009' AND k <= '00019'", 10), ("k LIKE '001%' OR k IN ('1', '19999')", 101)]
-    {
-        let plan = skep.run(&format!("EXPLAIN ANALYZE SELECT v FROM t WHERE {filter}"));
-        assert!(plan.contains(&format!("rows_read={rows}]")), "{plan}");
-    }
-    assert!(skep.run("EXPLAIN SELECT * FROM t WHERE v = 1").contains("FULL SCAN"));
-}

@@ -5,6 +5,7 @@ mod interop;
 mod linked_list;
 mod loads;
 mod manual;
+mod pushdown;
 mod scripts;
 mod skep;
 mod suite;

@@ -1,3 +1,4 @@
 mod beds;
 mod hive;
 mod loads;
+mod pushdown;

@@ -1,5 +1,6 @@
 mod clusters;
 mod compaction;
 mod loads;
+mod pushdown;
 mod scripts;
 mod snapshots;
