@@ -55,11 +55,10 @@ impl Resources {
 
     pub fn cluster(&self, config: &Config) -> Result<Cluster> {
         let settings = skep_client::Settings::of(config)?.ok_or_else(|| Error::internal("no cluster is named"))?;
-        let mut clusters = self.clusters.lock();
-        if !clusters.contains_key(&settings) {
-            clusters.insert(settings.clone(), Cluster::new(config)?);
-        }
-        Ok(clusters[&settings].clone())
+        let connect = |settings: &skep_client::Settings| {
+            Cluster::with_settings(settings.clone().with_lock_directory(self.home.locks().join("calls")))
+        };
+        Ok(self.clusters.lock().entry(settings).or_insert_with_key(connect).clone())
     }
 
     /// Keeps its connections for as long as the settings stay the same.

@@ -32,11 +32,12 @@ pub(crate) async fn explain(
         let output = output_rows.map(|rows| format!(" [rows={rows}]")).unwrap_or_default();
         lines.push(format!("{indent}{}{output}", cut(displayable(&**node).one_line().to_string().trim_end())));
         let Some(scan) = node.downcast_ref::<ScanExec>() else { continue };
-        let mut details = match &**scan.spec() {
-            ScanSpec::HBase(scan) => scan.details(context).await?,
-            ScanSpec::Files(_) => Vec::new(),
+        let [rows, bytes] = scan.read_so_far();
+        let (mut details, account) = match &**scan.spec() {
+            ScanSpec::HBase(scan) => (scan.details(context).await?, scan.account(context, rows, bytes).await?),
+            ScanSpec::Files(_) => (Vec::new(), format!("rows_read={rows}, bytes_read={bytes}")),
         };
-        details.extend(has_run.then(|| ("read", scan.account())));
+        details.extend(has_run.then_some(("read", account)));
         lines.extend(details.into_iter().map(|(label, text)| format!("{indent}    {label}: {}", cut(&text))));
     }
     Ok(lines)

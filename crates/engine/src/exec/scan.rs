@@ -94,15 +94,10 @@ impl ScanExec {
         memory_bytes / EXPANSION / STORED_ROW_BYTES
     }
 
-    /// What has been read so far.
-    pub fn account(&self) -> String {
+    /// The rows and bytes that have been read so far.
+    pub fn read_so_far(&self) -> [usize; 2] {
         let metrics = self.metrics.clone_inner();
-        let total = |name| metrics.sum_by_name(name).map_or(0, |count| count.as_usize());
-        let (rows, bytes) = (total(ROWS_READ), total(BYTES_READ));
-        match &*self.spec {
-            ScanSpec::HBase(scan) => scan.account(rows, bytes),
-            ScanSpec::Files(_) => format!("rows_read={rows}, bytes_read={bytes}"),
-        }
+        [ROWS_READ, BYTES_READ].map(|name| metrics.sum_by_name(name).map_or(0, |count| count.as_usize()))
     }
 }
 

@@ -1,9 +1,10 @@
 //! What EXPLAIN says of an HBase scan.
 
-use datafusion::logical_expr::Expr;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::logical_expr::{Expr, ident};
 use indicatif::HumanBytes;
 use itertools::Itertools;
-use skep_model::{Escaped, KeyRanges, Qualifiers, Result};
+use skep_model::{Escaped, KeyRanges, Qualifiers, Result, Source};
 
 use super::ends::{End, Ends};
 use super::lookup::Lookup;
@@ -30,14 +31,17 @@ impl HBaseScan {
         let keys = match &self.scan.ranges {
             _ if self.is_full() && !is_pending => "all (FULL SCAN)".into(),
             ranges if ranges.is_all() && is_pending => "chosen when the query runs".into(),
+            ranges if ranges.is_all() => "all".into(),
             ranges => listed(ranges),
         };
+        let source = context.sources.open(context, &self.source).await?;
         let mut lines = vec![("key ranges", keys)];
+        lines.extend((!self.scan.hints.is_empty()).then(|| ("row tests", self.scan.hints.to_string())));
         if let Some(origin) = &self.origin {
             let shortcuts = &origin.table.shortcuts;
             lines.extend(shortcuts.lookups.iter().map(|it| ("lookup", lookup(it))));
             lines.extend(shortcuts.ends.as_deref().map(|it| ("stops early", ends(it))));
-            lines.extend(filters(context, origin, &self.projection)?);
+            lines.extend(filters(context, &*source, origin, &self.projection)?);
         }
         let cells = self.scan.columns.iter().map(|column| match &column.qualifiers {
             Qualifiers::One(qualifier) => format!("{}:{}", column.family, Escaped(qualifier)),
@@ -47,12 +51,20 @@ impl HBaseScan {
         lines.push(("cells", format!("{}{values}", cells.format(", "))));
         lines.extend(self.scan.limit.map(|rows| ("limit", rows.to_string())));
 
-        let regions = context.sources.open(context, &self.source).await?.region_ranges().await?;
+        let regions = source.region_ranges().await?;
         let touched = regions.iter().filter(|region| !self.scan.ranges.within(region).is_empty()).count();
         let bound = if is_pending { "at most " } else { "" };
         lines.push(("regions", format!("{bound}{touched} of {}", regions.len())));
         lines.push(("estimated bytes", format!("{bound}{}", HumanBytes(self.estimated_bytes()))));
         Ok(lines)
+    }
+
+    /// For EXPLAIN ANALYZE, given what the splits yielded.
+    pub async fn account(&self, context: &StatementContext, rows: usize, bytes: usize) -> Result<String> {
+        let first = self.origin.as_ref().and_then(|origin| origin.table.shortcuts.ends.as_ref()?.found.get());
+        let (rows, bytes) = first.map_or((rows, bytes), |first| (rows + first.rows_read, bytes + first.bytes_read));
+        let source = context.sources.open(context, &self.source).await?.reads();
+        Ok(format!("rows_read={rows}, bytes_read={bytes}, source_rows={}, source_bytes={}", source.rows, source.bytes))
     }
 }
 
@@ -79,23 +91,40 @@ fn lookup(lookup: &Lookup) -> String {
 fn ends(ends: &Ends) -> String {
     let names = ends.wanted.ends.iter().map(|end| if *end == End::Least { "least" } else { "greatest" });
     let then = if ends.found.initialized() { "; the key ranges are what was left after that" } else { "" };
-    format!("after the {} row(s) with the {} {}{then}", ends.wanted.rows, names.format(" and "), ends.value.human_display())
+    format!("after the {} row(s) with the {} {}{then}", ends.wanted.rows, names.format(" and "), readable(&ends.value))
 }
 
 /// A filter is pushed if it narrows the scan alone, or if the scan would be wider without it.
-fn filters(context: &StatementContext, origin: &Origin, projection: &[usize]) -> Result<Vec<(&'static str, String)>> {
+fn filters(
+    context: &StatementContext,
+    source: &dyn Source,
+    origin: &Origin,
+    projection: &[usize],
+) -> Result<Vec<(&'static str, String)>> {
     let Origin { table, filters, .. } = origin;
     if !table.pushes_down() {
         return Ok(vec![("pushed filters", "none, since pushdown is turned off".into())]);
     }
-    let scan = |filters: &[Expr]| table.scan_for(context, projection, filters, &[]);
+    let scan = |filters: &[Expr]| {
+        table.scan_for(context, projection, filters, &[]).map(|scan| (source.usable_hints(&scan), scan.ranges))
+    };
     let (with_none, with_all) = (scan(&[])?, scan(filters)?);
     let (mut pushed, mut leftover) = (Vec::new(), Vec::new());
     for (position, filter) in filters.iter().enumerate() {
         let others = || [&filters[..position], &filters[position + 1..]].concat();
         let is_pushed = scan(&filters[position..=position])? != with_none || scan(&others())? != with_all;
-        if is_pushed { &mut pushed } else { &mut leftover }.push(filter.human_display());
+        if is_pushed { &mut pushed } else { &mut leftover }.push(readable(filter));
     }
     let text = |filters: Vec<_>| if filters.is_empty() { "none".into() } else { filters.iter().join("; ") };
     Ok(vec![("pushed filters", text(pushed)), ("leftover filters", text(leftover))])
+}
+
+/// With constants as SQL writes them, and not as `Int32(1)`.
+fn readable(expr: &Expr) -> String {
+    let plain = expr.clone().transform(|part| {
+        let Some(constant) = part.as_literal() else { return Ok(Transformed::no(part)) };
+        let text = constant.try_as_str().flatten().map_or_else(|| constant.to_string(), |text| format!("{text:?}"));
+        Ok(Transformed::yes(ident(text)))
+    });
+    plain.map_or_else(|_| expr.to_string(), |plain| plain.data.to_string())
 }

@@ -94,7 +94,7 @@ impl Search<'_> {
 
     /// Up to `rows` rows from one end of `ranges`, and the keys among which there are no others.
     async fn next_page(&mut self, ranges: KeyRanges, rows: usize, end: End) -> Result<(CellBatch, KeyRanges)> {
-        let scan = Scan { limit: Some(rows as u64), /*REV*/ ..self.scan.clone() };
+        let scan = Scan { limit: Some(rows as u64), reverse: end == End::Greatest, ..self.scan.clone() };
         let mut batches = self.source.scan(&scan, Split { ranges: ranges.clone(), bytes: 0 });
         while let Some(mut cells) = batches.try_next().await? {
             cells.truncate(rows);

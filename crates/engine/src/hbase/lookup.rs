@@ -39,7 +39,10 @@ const MAX_TUPLES: usize = 16_384;
 /// What a join tells a scan.
 #[derive(Clone, Debug)]
 pub(super) enum Lookup {
-    Keys { count: usize, predicate: Arc<Predicate> },
+    Keys {
+        count: usize,
+        predicate: Arc<Predicate>,
+    },
     TooMany,
     /// The plan is only shown, so the other side was not read.
     Pending,
@@ -138,11 +141,10 @@ impl Choice {
             if !drops_unmatched(join, probe) {
                 continue;
             }
-            let pairs = join.on.iter().cloned().map(|(left, right)| if probe == 0 { (left, right) } else { (right, left) });
-            let (ours, theirs): (Vec<_>, Vec<_>) = pairs
-                .filter(|(_, theirs)| !theirs.is_volatile())
-                .map(|(ours, theirs)| (Some(ours), theirs))
-                .unzip();
+            let pairs =
+                join.on.iter().cloned().map(|(left, right)| if probe == 0 { (left, right) } else { (right, left) });
+            let (ours, theirs): (Vec<_>, Vec<_>) =
+                pairs.filter(|(_, theirs)| !theirs.is_volatile()).map(|(ours, theirs)| (Some(ours), theirs)).unzip();
             let mut targets = Vec::new();
             visit_targets(side, &ours, &mut |scan, _, operands| {
                 targets.push(Target { scan: LogicalPlan::TableScan(scan.clone()), operands });
@@ -150,7 +152,9 @@ impl Choice {
             let Some(target) = targets.first() else { continue };
             let (bytes, is_selective) = (planner.stored_bytes(other).await?, contains(other, drops_rows));
             let weight = if is_selective { bytes / SELECTIVITY } else { bytes };
-            if bytes <= SMALL_BYTES || !only_small && is_selective && weight <= planner.stored_bytes(&target.scan).await? {
+            if bytes <= SMALL_BYTES
+                || !only_small && is_selective && weight <= planner.stored_bytes(&target.scan).await?
+            {
                 worthwhile.push(((weight, !is_selective), Self { probe, ours, theirs, targets }));
             }
         }
@@ -169,7 +173,8 @@ impl Target {
         columns.retain(|(_, array)| nulls == NullEquality::NullEqualsNothing || array.logical_null_count() == 0);
         let rows = distinct_rows(&columns.iter().map(|(_, array)| array.clone()).collect_vec())?;
         let count = rows.len();
-        if columns.is_empty() || count > FEW_KEYS && count as u64 * GET_BYTES > planner.stored_bytes(&self.scan).await? {
+        if columns.is_empty() || count > FEW_KEYS && count as u64 * GET_BYTES > planner.stored_bytes(&self.scan).await?
+        {
             return Ok(Lookup::TooMany);
         }
         let all_in = |offset, length| {
@@ -188,7 +193,10 @@ impl Target {
 fn drops_unmatched(join: &Join, input: usize) -> bool {
     use JoinType::{Inner, Left, LeftAnti, LeftSemi, Right, RightAnti, RightSemi};
     !join.null_aware
-        && matches!((join.join_type, input), (Inner | LeftSemi | RightSemi, _) | (Right | RightAnti, 0) | (Left | LeftAnti, 1))
+        && matches!(
+            (join.join_type, input),
+            (Inner | LeftSemi | RightSemi, _) | (Right | RightAnti, 0) | (Left | LeftAnti, 1)
+        )
 }
 
 /// Lets `visit` change each scan whose key some of `values` are parts of.

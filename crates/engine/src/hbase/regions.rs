@@ -23,7 +23,9 @@ pub(crate) async fn show_regions(context: &StatementContext, table: &Table) -> R
         return Err(Error::Invalid(format!("{} is not an HBase table", table.name)));
     };
     let lines = match Place::bound(context, table, hbase).await? {
-        Place::Cluster(settings) => served(&context.resources.cluster(&settings.iter().collect())?, &hbase.table).await?,
+        Place::Cluster(settings) => {
+            served(&context.resources.cluster(&settings.iter().collect())?, &hbase.table).await?
+        }
         place => stored(&*place.backend(context)?, &hbase.table).await?,
     };
     let most_bytes = lines.iter().map(|line| line.bytes).max().unwrap_or(0);

@@ -55,19 +55,13 @@ impl HBaseScan {
 
     /// Whether every row is read.
     pub(super) fn is_full(&self) -> bool {
-        self.scan.ranges.is_all() && self.scan.limit.is_none()
+        let Scan { ranges, hints, limit, .. } = &self.scan;
+        ranges.is_all() && limit.is_none() && hints.key_tails.is_empty() && hints.changed.is_none()
     }
 
     pub(super) fn estimated_bytes(&self) -> u64 {
         let limited = self.scan.limit.map_or(u64::MAX, |rows| rows.saturating_mul(LIMITED_ROW_BYTES));
         self.splits.iter().map(|split| split.bytes).sum::<u64>().min(limited)
-    }
-
-    /// For EXPLAIN ANALYZE: what the splits gave, with what was read during planning.
-    pub fn account(&self, rows: usize, bytes: usize) -> String {
-        let first = self.origin.as_ref().and_then(|origin| origin.table.shortcuts.ends.as_ref()?.found.get());
-        let (first_rows, first_bytes) = first.map_or((0, 0), |first| (first.rows_read, first.bytes_read));
-        format!("rows_read={}, bytes_read={}", rows + first_rows, bytes + first_bytes)
     }
 
     pub async fn read(

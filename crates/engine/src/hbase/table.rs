@@ -7,11 +7,11 @@ use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::DFSchema;
-use datafusion::physical_plan::union::UnionExec;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::union::UnionExec;
 use skep_hiveql::ast::AsOf;
-use skep_mapping::{Decoder, Mapping, Operand, Predicate};
+use skep_mapping::{Decoder, Mapping, Operand, Predicate, Pushdown};
 use skep_model::{Config, KeyRanges, LiveTuning, Result, Scan, Source};
 use skep_planner::{from_datafusion, to_datafusion};
 use skep_types::arrow_schema;
@@ -25,7 +25,7 @@ use crate::catalog::{HBase, Table};
 use crate::context::StatementContext;
 use crate::exec::{ReadAheadExec, ScanExec, ScanSpec};
 use crate::settings::flag;
-use crate::settings::known::BAD_VALUES;
+use crate::settings::known::{BAD_VALUES, SCAN_RATE};
 
 /// Small enough that the cores finish together, and large enough that seeking to a split costs nothing.
 const SPLIT_BYTES: u64 = 4 << 20;
@@ -87,7 +87,7 @@ impl HBaseTable {
             rows_per_call: positive("hbase.scan.cache")?,
             cells_per_result: positive("hbase.scan.batch")?,
             cache_blocks: flag(&self.config, "hbase.scan.cacheblock", false)?,
-            bytes_per_second: None,
+            bytes_per_second: SCAN_RATE.number(&self.config).filter(|&rate| rate > 0),
         })
     }
 
@@ -115,7 +115,8 @@ impl HBaseTable {
             (context.bad_values_of(&self.table)?, key_expressions::bind(context, &self.mapping)?);
         let needed = narrow::needed_columns(filters.iter().chain(&self.shortcuts.not_all_null), &self.mapping);
         let scan = self.plain_scan(context, projection, &needed)?;
-        Ok(Scan { ranges: self.mapping.key_ranges(&predicate, &bad_values, &expressions)?, ..scan })
+        let Pushdown { ranges, hints } = self.mapping.push_down(&predicate, &bad_values, &expressions)?;
+        Ok(Scan { ranges, hints, ..scan })
     }
 
     /// The keys that are wanted besides those at the ends. `None` if the ends are no quicker to find than by a scan.
@@ -163,6 +164,7 @@ impl HBaseTable {
         scan.limit = limit.map(|rows| rows as u64);
         let source_spec = snapshots::choose_source(&context, &self.table, &self.hbase, self.as_of.as_ref()).await?;
         let source = context.sources.open(&context, &source_spec).await?;
+        scan.hints = source.usable_hints(&scan);
 
         let mut first_rows = None;
         if let Some(ends) = self.shortcuts.ends.take()

@@ -35,7 +35,11 @@ pub const NARROW_QUERIES: &[(&str, &str, u64)] = &[
     ("SELECT count(*) FROM t JOIN keys ON t.k = keys.k WHERE length(keys.k) > 9", "0\n", 0),
     ("SELECT sum(b.v) FROM t a JOIN t b ON a.k = b.k JOIN keys ON keys.k = a.k", "32358\n", 6),
     ("SELECT sum(v) FROM events JOIN keys ON name = k", "236\n", 4),
-    ("SELECT v FROM events JOIN (SELECT '00002' n, 1 h UNION ALL SELECT '00003', 2) o ON name = n AND hour = h ORDER BY v", "9\n14\n", 2),
+    (
+        "SELECT v FROM events JOIN (SELECT '00002' n, 1 h UNION ALL SELECT '00003', 2) o ON name = n AND hour = h ORDER BY v",
+        "9\n14\n",
+        2,
+    ),
     ("SELECT v FROM t ORDER BY k LIMIT 2", "0\n1\n", 2),
     ("SELECT v FROM t ORDER BY k DESC LIMIT 1, 2", "19998\n19997\n", 3),
     ("SELECT v FROM t WHERE k < '10001' ORDER BY k DESC LIMIT 2", "10000\n9999\n", 2),
@@ -68,7 +72,8 @@ fn queries_read_only_the_rows_that_they_need_and_explain_says_which() {
     }
 
     let query = "EXPLAIN SELECT v FROM t WHERE k >= '06' AND k < '07' AND v % 2 = 0";
-    let parts = ["1 range(s): ['06', '07')", "pushed filters: k >= 06; k < 07", "leftover filters: ", "regions: 1 of 4"];
+    let parts =
+        ["1 range(s): ['06', '07')", r#"pushed filters: k >= "06"; k < "07""#, "leftover filters: ", "regions: 1 of 4"];
     assert_explains(&skep, query, &parts);
     assert_explains(&skep, &format!("{} {query}", random::PUSHDOWN_OFF), &["FULL SCAN", "turned off", "4 of 4"]);
     assert_explains(&skep, "EXPLAIN SELECT count(*) FROM t", &["FULL SCAN", "(no values)", "estimated bytes: "]);

@@ -130,7 +130,9 @@ impl Dice {
             0..=2 => format!("t.{name} {operator} {value}"),
             3 => format!("{value} {operator} t.{name}"),
             4 => format!("t.{name} {not}BETWEEN {value} AND {other}"),
-            5 | 6 => format!("t.{name} {not}IN ({value}, {})", self.several(4, |dice| dice.or_null(pool).into()).join(", ")),
+            5 | 6 => {
+                format!("t.{name} {not}IN ({value}, {})", self.several(4, |dice| dice.or_null(pool).into()).join(", "))
+            }
             7 => format!("t.{name} IS {not}NULL"),
             8 | 9 => format!("t.{name} {not}LIKE '{text}{}'", self.pick(&["%", "%", "_", "%c", ""])),
             10 => format!("substr(t.{name}, 1, {}) {operator} {value}", self.random.random_range(1..4)),
@@ -156,12 +158,16 @@ impl Dice {
             6 => {
                 let on = Vec::from_iter(parts.iter().map(|(part, _)| format!("t.{part} = u.{part}"))).join(" AND ");
                 let shown = if join.contains("SEMI") { "t.id" } else { "t.id, u.id" };
-                format!("SELECT {number}, {shown} FROM (SELECT * FROM {table} t WHERE {filter}) t {join} {table} u ON {on}")
+                format!(
+                    "SELECT {number}, {shown} FROM (SELECT * FROM {table} t WHERE {filter}) t {join} {table} u ON {on}"
+                )
             }
             7 | 8 => {
                 let order = self.pick(&["", "DESC", "NULLS LAST", "DESC NULLS FIRST"]);
                 let limit = self.pick(&["1", "2", "5", "2, 3"]);
-                format!("SELECT {number}, t.* FROM {table} t WHERE {maybe_filter} ORDER BY t.{part} {order}, id LIMIT {limit}")
+                format!(
+                    "SELECT {number}, t.* FROM {table} t WHERE {maybe_filter} ORDER BY t.{part} {order}, id LIMIT {limit}"
+                )
             }
             _ => {
                 let extremes = self.pick(&["min(#)", "max(#)", "min(#), max(#)"]).replace('#', &format!("t.{part}"));
