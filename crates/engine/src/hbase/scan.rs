@@ -55,8 +55,7 @@ impl HBaseScan {
 
     /// Whether every row is read.
     pub(super) fn is_full(&self) -> bool {
-        let Scan { ranges, hints, limit, .. } = &self.scan;
-        ranges.is_all() && limit.is_none() && hints.key_tails.is_empty() && hints.changed.is_none()
+        visits_every_row(&self.scan)
     }
 
     pub(super) fn estimated_bytes(&self) -> u64 {
@@ -91,6 +90,12 @@ impl HBaseScan {
         let streams: Vec<Result<_>> = self.splits[splits].iter().map(read).collect();
         Ok(stream::iter(streams).try_flatten().boxed())
     }
+}
+
+/// Leaving out single keys, as `<>` does, saves nothing, and neither does a test of each row's values.
+pub(super) fn visits_every_row(Scan { ranges, hints, limit, .. }: &Scan) -> bool {
+    let may_skip = limit.is_some() || !hints.key_tails.is_empty() || hints.changed.is_some();
+    !may_skip && ranges.complement().iter().all(|gap| gap.as_point().is_some())
 }
 
 struct Reading {

@@ -19,7 +19,7 @@ use skep_types::arrow_schema;
 use super::ends::Ends;
 use super::first_rows::Search;
 use super::lookup::Lookup;
-use super::scan::{HBaseScan, Origin};
+use super::scan::{HBaseScan, Origin, visits_every_row};
 use super::{key_expressions, narrow, place, pushdown, snapshots};
 use crate::catalog::{HBase, Table};
 use crate::context::StatementContext;
@@ -215,11 +215,7 @@ impl HBaseTable {
     }
 
     pub fn reads_every_key(&self, context: &StatementContext, filters: &[Expr]) -> Result<bool> {
-        let terms = filters.iter().map(|filter| pushdown::predicate(filter, self.mapping.columns()));
-        let (bad_values, salts) = (context.bad_values_of(&self.table)?, key_expressions::bind(context, &self.mapping)?);
-        let ranges = self.mapping.key_ranges(&Predicate::And(terms.collect()), &bad_values, &salts)?;
-        // Leaving out single keys, as `<>` does, saves nothing.
-        Ok(ranges.complement().iter().all(|gap| gap.as_point().is_some()))
+        Ok(visits_every_row(&self.scan_for(context, &[], filters, &[])?))
     }
 }
 
