@@ -128,10 +128,12 @@ struct Choice {
     targets: Vec<Target>,
 }
 
-/// A scan, and for each of the join's equalities that reaches its key, the position and the part of the key.
+/// For each of a join's equalities that reaches a scan's key: its position, and the part of the key.
+type KeyParts = Vec<(usize, Operand)>;
+
 struct Target {
     scan: LogicalPlan,
-    operands: Vec<(usize, Operand)>,
+    operands: KeyParts,
 }
 
 impl Choice {
@@ -203,7 +205,7 @@ fn drops_unmatched(join: &Join, input: usize) -> bool {
 fn visit_targets(
     plan: &LogicalPlan,
     values: &[Option<Expr>],
-    visit: &mut dyn FnMut(&mut TableScan, HBaseTable, Vec<(usize, Operand)>),
+    visit: &mut dyn FnMut(&mut TableScan, HBaseTable, KeyParts),
 ) -> Result<LogicalPlan> {
     let mut plan = plan.clone();
     if values.iter().all(Option::is_none) {
