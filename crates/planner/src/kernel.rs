@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, ArrowPrimitiveType, AsArray};
+use arrow::array::{ArrayRef, ArrowPrimitiveType, AsArray, new_null_array};
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
 use datafusion::common::Result as DataFusionResult;
 use datafusion::logical_expr::{
@@ -127,11 +127,18 @@ impl ScalarUDFImpl for HiveFunction {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {
-        let value = |argument| match argument {
+        let value = |(position, argument): (usize, ColumnarValue)| match argument {
+            // To learn whether a join's condition rejects NULL, the optimizer passes a column that has no type.
+            ColumnarValue::Array(array)
+                if array.data_type().is_null()
+                    && let Some(ty) = self.argument_types.get(position) =>
+            {
+                Ok(Value::Array(new_null_array(&ty.to_arrow(), array.len())))
+            }
             ColumnarValue::Array(array) => Ok(Value::Array(array)),
             ColumnarValue::Scalar(scalar) => scalar.to_array().map(Value::Scalar),
         };
-        let arguments = call.args.into_iter().map(value).collect::<DataFusionResult<Vec<_>>>()?;
+        let arguments = call.args.into_iter().enumerate().map(value).collect::<DataFusionResult<Vec<_>>>()?;
         self.evaluate(&arguments, call.number_rows).map(ColumnarValue::Array).map_err(to_datafusion)
     }
 }
