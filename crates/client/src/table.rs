@@ -6,11 +6,12 @@ use async_trait::async_trait;
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use skep_model::{
     Adopted, Announce, Backend, Cell, CellBatch, CellKind, Durability, Error, Excerpt, Hints, Key, KeyRange,
-    MAX_ROW_KEY_BYTES, ReadMeter, Reads, Region, Result, SERVER_TIME, Scan, Source, Split, Staged, TableSchema, Writer,
+    MAX_ROW_KEY_BYTES, Reads, Region, Result, SERVER_TIME, Scan, Source, Split, Staged, TableSchema, Writer,
 };
 use url::Url;
 
 use crate::Cluster;
+use crate::scan::{Account, usable_hints};
 
 /// A table with its schema as it was when opened. Its own methods handle a row at a time; for projections, versions,
 /// batches and bulk loads it is a [`Source`] and a [`Writer`].
@@ -18,7 +19,7 @@ use crate::Cluster;
 pub struct Table {
     cluster: Cluster,
     schema: Arc<TableSchema>,
-    meter: Arc<ReadMeter>,
+    account: Arc<Account>,
 }
 
 /// One row. It shares the buffer of the reply that brought it.
@@ -46,7 +47,7 @@ impl Record {
 
 impl Table {
     pub(crate) fn new(cluster: Cluster, schema: TableSchema) -> Self {
-        Self { cluster, schema: Arc::new(schema), meter: Arc::default() }
+        Self { cluster, schema: Arc::new(schema), account: Arc::default() }
     }
 
     pub fn schema(&self) -> &TableSchema {
@@ -65,7 +66,7 @@ impl Table {
             stream::iter((0..batch.row_count()).map(move |index| Ok(Record { batch: batch.clone(), index })))
         };
         let scan = Scan { ranges: range.into(), ..Scan::whole(&self.schema) };
-        self.cluster.read(self.schema.name.clone(), scan).map_ok(records).try_flatten().boxed()
+        self.read(scan).map_ok(records).try_flatten().boxed()
     }
 
     /// Writes cells, each a family, a qualifier and a value, to one row at once and at the server's time.
@@ -92,6 +93,11 @@ impl Table {
         self.mutate(cells.into_iter().collect(), Durability::SyncWal).await
     }
 
+    fn read(&self, scan: Scan) -> BoxStream<'static, Result<CellBatch>> {
+        let scan = Scan { hints: usable_hints(&scan, &self.schema), ..scan };
+        self.cluster.read(self.schema.name.clone(), scan, self.account.clone())
+    }
+
     fn check_families(&self, scan: &Scan) -> Result<()> {
         scan.columns.iter().try_for_each(|column| self.schema.family(&column.family).map(drop))
     }
@@ -104,11 +110,11 @@ impl Source for Table {
     }
 
     fn usable_hints(&self, scan: &Scan) -> Hints {
-        scan.hints.clone()
+        usable_hints(scan, &self.schema)
     }
 
     fn reads(&self) -> Reads {
-        self.meter.total()
+        self.account.meter.total()
     }
 
     async fn region_ranges(&self) -> Result<Vec<KeyRange>> {
@@ -124,7 +130,8 @@ impl Source for Table {
         if let Err(error) = self.check_families(scan) {
             return stream::iter([Err(error)]).boxed();
         }
-        self.cluster.read(self.schema.name.clone(), scan.over(split.ranges))
+        let table = self.clone();
+        scan.over(split.ranges).read_changed(move |scan| table.read(scan))
     }
 }
 

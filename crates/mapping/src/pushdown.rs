@@ -1,9 +1,11 @@
-//! Predicates to key ranges.
+//! Predicates to key ranges and hints.
 //!
 //! A predicate becomes terms, each a set of values for some columns (`terms`, `values`). Each set is spelled as the
 //! bytes that may be read as its values (`spelling`), and the spellings are chained along the key's parts (`chain`).
+//! The same spellings give the tails of skip-scans and the tests of values (`cells`).
 //! Every step may widen and none may narrow.
 
+mod cells;
 mod chain;
 mod number_spelling;
 mod spelling;
@@ -48,7 +50,7 @@ pub enum Comparison {
     GtEq,
 }
 
-/// Any column may be named. Those that have no part in the key say nothing.
+/// Any column may be named. Fields of cells, and maps, say nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operand {
     pub column: usize,
@@ -80,7 +82,15 @@ impl Mapping {
         bad_values: &BadValues,
         expressions: &KeyExpressions,
     ) -> Result<Pushdown> {
-        Ok(Pushdown { ranges: self.key_ranges(predicate, bad_values, expressions)?, hints: Hints::default() })
+        let chain = Chain::new(self, bad_values.is_lenient(), expressions)?;
+        let terms = terms::of(predicate, false, &chain.slots());
+        let ranges = chain.ranges(&terms)?;
+        // Hints would only slow lookups down.
+        if ranges.iter().all(|range| range.as_point().is_some()) {
+            return Ok(Pushdown { ranges, hints: Hints::default() });
+        }
+        let key_tails = chain.tails(&terms::hull(&terms));
+        Ok(Pushdown { ranges, hints: Hints { key_tails, ..cells::hints(self, predicate, bad_values.is_lenient()) } })
     }
 
     /// Holds the key of every row that passes the predicate, and maybe others: the caller filters again.

@@ -67,6 +67,16 @@ impl CellBatch {
         self.cells.iter().map(|&at| cell_at(&self.buffers, at))
     }
 
+    /// The same rows, with the last first.
+    pub fn reversed(self) -> Self {
+        let (mut cells, mut row_ends) = (Vec::with_capacity(self.cells.len()), Vec::with_capacity(self.row_count()));
+        for row in self.rows().rev() {
+            cells.extend_from_slice(row.cells);
+            row_ends.push(cells.len() as u32);
+        }
+        Self { buffers: self.buffers, cells, row_ends }
+    }
+
     /// Keeps the first `rows` rows.
     pub fn truncate(&mut self, rows: usize) {
         self.row_ends.truncate(rows);

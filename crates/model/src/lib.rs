@@ -6,6 +6,7 @@
 mod backend;
 mod batch;
 mod cell;
+mod changed;
 mod config;
 mod error;
 mod escape;

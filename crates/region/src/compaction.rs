@@ -31,7 +31,7 @@ impl CompactingScan {
         let family = family_index(&table.schema, family)?;
         let has_tags = store::members(table, region, family).await?.iter().any(|member| member.file.info().has_tags());
         let wanted = [Wanted { family, rules: &rules, qualifiers: None }];
-        let merge = Merge::new(store::cursors(table, region, &range.clone().into(), &wanted).await?);
+        let merge = Merge::new(store::cursors(table, region, &range.clone().into(), &wanted, &[]).await?);
         Ok(Self { merge, rules, tracker: Tracker::default(), has_tags })
     }
 

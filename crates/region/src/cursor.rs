@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use skep_hfile::{Block, BlockReader};
-use skep_model::{KeyRange, Result};
+use skep_model::{KeyRange, KeyTail, ReadMeter, Reads, Result};
 
 use crate::search::gallop;
 
@@ -15,12 +15,24 @@ pub(crate) enum Blocks {
 }
 
 impl Blocks {
-    async fn next(&mut self) -> Result<Option<Arc<Block>>> {
-        match self {
-            Self::File(reader) => Ok(reader.next().await?.map(Arc::new)),
-            Self::Memory(blocks) => Ok(blocks.next()),
-        }
+    async fn next(&mut self, floor: &[u8], meter: &ReadMeter) -> Result<Option<Arc<Block>>> {
+        let block = match self {
+            Self::File(reader) => {
+                reader.skip_to(floor);
+                reader.next().await?.map(Arc::new)
+            }
+            Self::Memory(blocks) => blocks.next(),
+        };
+        Ok(block.inspect(|block| meter.add(Reads { rows: 0, bytes: block.bytes().len() as u64 })))
     }
+}
+
+/// What all the cursors of a scan have in common.
+#[derive(Clone)]
+pub(crate) struct Course {
+    /// Rows that fail any of these are passed over.
+    pub tails: Arc<[KeyTail]>,
+    pub meter: Arc<ReadMeter>,
 }
 
 /// What orders a cursor's cells against equal ones of other cursors.
@@ -46,20 +58,43 @@ pub(crate) struct Cursor {
     ranges: Arc<[KeyRange]>,
     /// The first range that can hold rows after `rows`.
     range: usize,
+    course: Course,
+    /// The tails rule out all rows from the last wanted one up to this key.
+    floor: Vec<u8>,
+    /// Scratch space for [`KeyTail::judge`].
+    until: Vec<u8>,
 }
 
 impl Cursor {
     /// `None` if the ranges hold no cell.
-    pub async fn start(mut blocks: Blocks, ranges: Arc<[KeyRange]>, standing: Standing) -> Result<Option<Self>> {
-        let Some(block) = blocks.next().await? else { return Ok(None) };
-        let mut cursor = Self { standing, block, rows: 0..0, cell: 0, row_key: 0..0, blocks, ranges, range: 0 };
+    pub async fn start(
+        mut blocks: Blocks,
+        ranges: Arc<[KeyRange]>,
+        standing: Standing,
+        course: Course,
+    ) -> Result<Option<Self>> {
+        let Some(block) = blocks.next(&[], &course.meter).await? else { return Ok(None) };
+        let (floor, until) = Default::default();
+        let mut cursor = Self {
+            standing,
+            block,
+            rows: 0..0,
+            cell: 0,
+            row_key: 0..0,
+            blocks,
+            ranges,
+            range: 0,
+            course,
+            floor,
+            until,
+        };
         Ok((cursor.find_rows() || cursor.next_block().await?).then_some(cursor))
     }
 
     /// Moves to the next block with a wanted row. `false` at the end.
     pub async fn next_block(&mut self) -> Result<bool> {
         while self.range < self.ranges.len()
-            && let Some(block) = self.blocks.next().await?
+            && let Some(block) = self.blocks.next(&self.floor, &self.course.meter).await?
         {
             (self.block, self.rows) = (block, 0..0);
             if self.find_rows() {
@@ -79,7 +114,7 @@ impl Cursor {
         true
     }
 
-    /// Moves to the next rows of the block that lie in a range.
+    /// Moves to the next rows of the block that lie in a range and pass the tails.
     fn find_rows(&mut self) -> bool {
         let (block, count) = (&self.block, self.block.row_count());
         while self.rows.end < count
@@ -90,9 +125,9 @@ impl Cursor {
                 true => gallop(start..count, |row| !range.ends_by(block.row_key(row))),
                 false => count,
             };
-            self.range += usize::from(end < count);
-            self.rows = start..end;
-            if start < end {
+            self.rows = first_passing(block, start..end, &self.course.tails, &mut self.floor, &mut self.until);
+            self.range += usize::from(self.rows.end == end && end < count);
+            if let Some(start) = self.rows.clone().next() {
                 (self.cell, self.row_key) = (block.cells_of(start).start, block.row_key_range(start));
                 return true;
             }
@@ -120,4 +155,29 @@ impl Cursor {
         let (key, sequence_id) = (stored.cell.key, self.standing.sequence_id.unwrap_or(stored.sequence_id));
         (key.qualifier, Reverse((key.timestamp, key.kind, sequence_id, self.standing.rank)))
     }
+}
+
+/// The first neighbours among `rows` that pass all the tails, or the empty range at the end.
+fn first_passing(
+    block: &Block,
+    mut rows: Range<usize>,
+    tails: &[KeyTail],
+    floor: &mut Vec<u8>,
+    until: &mut Vec<u8>,
+) -> Range<usize> {
+    'seeking: while !rows.is_empty() {
+        let mut end = rows.end;
+        for tail in tails {
+            let passes = tail.judge(block.row_key(rows.start), until);
+            let alike = gallop(rows.start + 1..rows.end, |row| until.is_empty() || *block.row_key(row) < **until);
+            if !passes {
+                std::mem::swap(floor, until);
+                rows.start = alike;
+                continue 'seeking;
+            }
+            end = end.min(alike);
+        }
+        return rows.start..end;
+    }
+    rows
 }

@@ -12,6 +12,7 @@ mod cursor;
 mod files;
 mod merge;
 mod mob;
+mod reverse;
 mod scan;
 mod search;
 mod selection;

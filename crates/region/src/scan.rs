@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::stream::{self, BoxStream, StreamExt};
 use skep_hfile::{Block, StoredCell};
-use skep_model::{Cell, CellBatch, Error, Excerpt, KeyRanges, Result, Scan};
+use skep_model::{Cell, CellBatch, Error, Excerpt, KeyRanges, KeyTail, Reads, Result, Scan};
 
 use crate::batcher::Batcher;
 use crate::merge::{Merge, Run};
@@ -53,6 +54,7 @@ pub(crate) struct RowScan {
     table: Arc<Table>,
     families: Vec<Option<FamilyScan>>,
     ranges: KeyRanges,
+    tails: Vec<KeyTail>,
     regions: std::vec::IntoIter<usize>,
     merge: Merge,
     rows: Rows,
@@ -61,13 +63,25 @@ pub(crate) struct RowScan {
 }
 
 impl RowScan {
-    pub fn new(table: Arc<Table>, scan: &Scan, ranges: KeyRanges) -> Result<Self> {
-        let families = FamilyScan::plan(&table, scan)?;
+    /// Reads forwards, and acts on no hint but the key's tails.
+    pub fn read(table: Arc<Table>, scan: Scan) -> BoxStream<'static, Result<CellBatch>> {
+        match Self::new(table, scan) {
+            Ok(rows) => {
+                let step = |mut rows: Box<Self>| async { Ok(rows.next_batch().await?.map(|batch| (batch, rows))) };
+                stream::try_unfold(Box::new(rows), step).boxed()
+            }
+            Err(error) => stream::iter([Err(error)]).boxed(),
+        }
+    }
+
+    fn new(table: Arc<Table>, scan: Scan) -> Result<Self> {
+        let families = FamilyScan::plan(&table, &scan)?;
         let has_mob = families.iter().flatten().any(|family| family.is_mob);
         Ok(Self {
             families,
-            regions: table.regions_in(&ranges).into_iter(),
-            ranges,
+            regions: table.regions_in(&scan.ranges).into_iter(),
+            ranges: scan.ranges,
+            tails: scan.hints.key_tails,
             merge: Merge::default(),
             rows: Rows {
                 max_row_bytes: scan.max_row_bytes,
@@ -80,7 +94,7 @@ impl RowScan {
         })
     }
 
-    pub async fn next_batch(&mut self) -> Result<Option<CellBatch>> {
+    async fn next_batch(&mut self) -> Result<Option<CellBatch>> {
         let max_rows = self.rows_wanted.min(CellBatch::MAX_ROWS as u64) as usize;
         let mut bytes_read = 0;
         loop {
@@ -107,6 +121,7 @@ impl RowScan {
             bytes_read += self.merge.drain(room, |run| self.rows.take(run, family(run)))?;
             bytes_read += self.resolve_mob().await?;
         }
+        self.table.meter.add(Reads { rows: std::mem::take(&mut self.rows.begun), bytes: 0 });
         let batch = self.rows.batch.take();
         self.rows_wanted = self.rows_wanted.saturating_sub(batch.row_count() as u64);
         Ok(Some(batch).filter(|batch| !batch.is_empty()))
@@ -117,7 +132,7 @@ impl RowScan {
             scan.as_ref().map(|scan| Wanted { family, rules: &scan.rules, qualifiers: scan.qualifiers.as_deref() })
         });
         let (wanted, ranges) = (wanted.collect::<Vec<_>>(), self.ranges.within(&self.table.regions[region].range));
-        store::cursors(&self.table, region, &ranges, &wanted).await.map(Merge::new)
+        store::cursors(&self.table, region, &ranges, &wanted, &self.tails).await.map(Merge::new)
     }
 
     /// Gives the bytes that it has read.
@@ -148,6 +163,8 @@ struct Rows {
     batch: Batcher,
     tracker: Tracker,
     references: Vec<Reference>,
+    /// Rows, visible or not, that the meter has yet to hear of.
+    begun: u64,
     /// Of the open row.
     row_bytes: u64,
     max_row_bytes: u64,
@@ -162,6 +179,7 @@ impl Rows {
             self.take_cells(run, family, run.part(rows.start))?;
             rows.start += 1;
         }
+        self.begun += rows.len() as u64;
         if rows.is_empty() {
         } else if family.rules.shows_all(run.block) && run.block.bytes().len() as u64 <= self.max_row_bytes {
             self.take_visible_rows(run, family, rows)?;

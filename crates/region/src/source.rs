@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::stream::{self, BoxStream};
-use futures::{StreamExt, future};
+use futures::stream::BoxStream;
 use skep_model::{CellBatch, FamilySchema, Hints, KeyRange, Reads, Result, Scan, Source, Split, TableSchema};
 
 use crate::scan::RowScan;
 use crate::table::Table;
 use crate::visibility::Rules;
-use crate::{CompactingScan, Compaction, MobFiles, RegionFiles, splits};
+use crate::{CompactingScan, Compaction, MobFiles, RegionFiles, reverse, splits};
 
 #[derive(Clone)]
 pub struct ReadOptions {
@@ -68,13 +67,8 @@ impl Source for FileSource {
     }
 
     fn scan(&self, scan: &Scan, split: Split) -> BoxStream<'static, Result<CellBatch>> {
-        match RowScan::new(self.0.clone(), scan, split.ranges) {
-            Ok(rows) => {
-                let step = |mut rows: Box<RowScan>| async { Ok(rows.next_batch().await?.map(|batch| (batch, rows))) };
-                stream::try_unfold(Box::new(rows), step).boxed()
-            }
-            Err(error) => stream::once(future::err(error)).boxed(),
-        }
+        let (table, read) = (self.0.clone(), if scan.reverse { reverse::read } else { RowScan::read });
+        scan.over(split.ranges).read_changed(move |scan| read(table.clone(), scan))
     }
 }
 

@@ -51,7 +51,11 @@ pub(crate) async fn plan(table: &Table, scan: &Scan, target_bytes: u64) -> Resul
         extents.extend(more);
     }
     extents.sort_by(|a, b| a.row.cmp(&b.row));
-    Ok(cut(&scan.ranges, &extents, target_bytes))
+    let mut splits = cut(&scan.ranges, &extents, target_bytes);
+    if scan.reverse {
+        splits.reverse();
+    }
+    Ok(splits)
 }
 
 /// The extents of a file, each moved up to the first row that the scan can want of it.

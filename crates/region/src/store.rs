@@ -6,9 +6,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use skep_hfile::HFile;
-use skep_model::{KeyRange, KeyRanges, Result};
+use skep_model::{KeyRange, KeyRanges, KeyTail, Result};
 
-use crate::cursor::{Blocks, Cursor, Standing};
+use crate::cursor::{Blocks, Course, Cursor, Standing};
 use crate::table::{FileId, Table};
 use crate::visibility::Rules;
 use crate::{Half, StoreFile};
@@ -89,7 +89,9 @@ pub(crate) async fn cursors(
     region: usize,
     ranges: &KeyRanges,
     wanted: &[Wanted<'_>],
+    tails: &[KeyTail],
 ) -> Result<Vec<Cursor>> {
+    let course = &Course { tails: tails.into(), meter: table.meter.clone() };
     let (mut cursors, mut files) = (Vec::new(), Vec::new());
     for wanted in wanted {
         let family = wanted.family;
@@ -102,8 +104,10 @@ pub(crate) async fn cursors(
         let memory = &table.regions[region].stores[family].memory;
         if !memory.is_empty() {
             let standing = Standing { family, sequence_id: Some(i64::MAX), rank: usize::MAX };
-            cursors
-                .extend(Cursor::start(Blocks::Memory(memory.clone().into_iter()), ranges[..].into(), standing).await?);
+            cursors.extend(
+                Cursor::start(Blocks::Memory(memory.clone().into_iter()), ranges[..].into(), standing, course.clone())
+                    .await?,
+            );
         }
     }
 
@@ -111,7 +115,13 @@ pub(crate) async fn cursors(
     let starting: Vec<_> = (files.into_iter())
         .map(|(standing, file, ranges, qualifiers)| async move {
             let ranges: Arc<[KeyRange]> = file.filter_ranges(ranges, qualifiers).await?.into();
-            Cursor::start(Blocks::File(Box::new(file.blocks_in(ranges.clone(), read_ahead)?)), ranges, standing).await
+            Cursor::start(
+                Blocks::File(Box::new(file.blocks_in(ranges.clone(), read_ahead)?)),
+                ranges,
+                standing,
+                course.clone(),
+            )
+            .await
         })
         .collect();
     let started: Vec<_> = stream::iter(starting).buffered(FILES_OPENING).try_collect().await?;

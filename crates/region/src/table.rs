@@ -18,7 +18,7 @@ pub(crate) struct Table {
     pub schema: TableSchema,
     pub options: ReadOptions,
     pub regions: Vec<Region>,
-    pub meter: ReadMeter,
+    pub meter: Arc<ReadMeter>,
     /// The most recently used first.
     open_files: Mutex<VecDeque<(FileId, SharedOpening)>>,
 }
@@ -51,7 +51,7 @@ impl Table {
             return Err(Error::Invalid(format!("the regions {first} and {second} of {table} overlap")));
         }
         let regions = regions.into_iter().map(|region| Region::new(&schema, region)).collect::<Result<_>>()?;
-        Ok(Self { schema, options, regions, meter: ReadMeter::default(), open_files: Mutex::default() })
+        Ok(Self { schema, options, regions, meter: Arc::default(), open_files: Mutex::default() })
     }
 
     /// The regions that hold any of `ranges`, in order.

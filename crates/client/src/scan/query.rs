@@ -4,14 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use skep_model::{Cell, CellBatch, Column, KeyRange, MAX_ROW_KEY_BYTES, Qualifiers, Scan, TimeRange};
+use skep_model::{
+    Cell, CellBatch, Column, Hints, KeyRange, MAX_ROW_KEY_BYTES, Qualifiers, Scan, TableSchema, TimeRange, ValueForm,
+    ValueTest,
+};
 
+use super::regex;
 use super::rows::Taken;
+use super::skip::{Gait, KeyFilters};
 use crate::proto::Object;
 use crate::proto::data::{self, READ_ADAPTIVELY, READ_BY_POSITION};
 use crate::proto::filter::{self, RowRange};
 
-pub const REPLY_BYTES: u64 = 2 << 20;
+const REPLY_BYTES: u64 = 2 << 20;
+/// Under a cap on the rate, a reply takes about so large a share of a second.
+const REPLIES_PER_SECOND: u64 = 16;
 /// The most that Java's `int` holds.
 const MAX_COUNT: u32 = i32::MAX as u32;
 
@@ -31,6 +38,7 @@ pub struct Query {
     by_column: Vec<data::Column>,
     by_family: Vec<data::Column>,
     cell_filters: Vec<Object>,
+    pub value_filters: Vec<Object>,
 }
 
 impl Query {
@@ -66,7 +74,16 @@ impl Query {
             cell_filters.extend((!has_prefix).then(filter::first_key_only));
             cell_filters.push(filter::key_only());
         }
-        Self { columns: scan.columns.as_slice().into(), has_prefix, by_column, by_family, cell_filters, scan }
+        let value_filters = scan.hints.values.iter().map(value_filter).collect();
+        Self {
+            columns: scan.columns.as_slice().into(),
+            has_prefix,
+            by_column,
+            by_family,
+            cell_filters,
+            value_filters,
+            scan,
+        }
     }
 
     /// No cell can match. To HBase, no columns would mean all, and such a time range an error.
@@ -79,7 +96,8 @@ impl Query {
     pub fn first_projection(&self) -> Projection {
         let is_long = self.scan.limit.is_none_or(|rows| rows > CellBatch::MAX_ROWS as u64);
         let fits_any_reply = self.scan.max_row_bytes >= CellBatch::MAX_BYTES as u64;
-        let is_worth_it = is_long && fits_any_reply && self.cell_filters.is_empty() && self.by_family != self.by_column;
+        let is_unfiltered = self.cell_filters.is_empty() && self.scan.hints.is_empty();
+        let is_worth_it = is_long && fits_any_reply && is_unfiltered && self.by_family != self.by_column;
         if is_worth_it { Projection::Families } else { Projection::Columns }
     }
 
@@ -109,16 +127,29 @@ impl Query {
         (self.has_prefix || projection == Projection::Families).then(|| self.columns.clone())
     }
 
-    /// `ranges` ascend, lie in one region, and are not none.
-    pub fn over(&self, ranges: &[KeyRange], projection: Projection) -> data::Scan {
+    /// `ranges` ascend, lie in one region, and are not none. A reverse scan, or one with `keys`, has only one.
+    pub fn over(&self, ranges: &[KeyRange], projection: Projection, keys: KeyFilters) -> data::Scan {
         let span = KeyRange { start: ranges[0].start.clone(), end: ranges[ranges.len() - 1].end.clone() };
         let point = span.as_point().filter(|key| is_row_key(key));
         let bounds = match point {
             // In this form the server treats it as a get, and consults bloom filters.
             Some(key) => RowRange { start: key.clone(), include_start: true, stop: key.clone(), include_stop: true },
+            None if self.scan.reverse => {
+                let RowRange { start, include_start, stop, include_stop } = row_range(&span);
+                RowRange {
+                    include_start: include_stop || stop.is_empty(),
+                    start: stop,
+                    stop: start,
+                    include_stop: include_start,
+                }
+            }
             None => row_range(&span),
         };
         let skipping = (ranges.len() > 1).then(|| filter::row_ranges(ranges.iter().map(row_range).collect()));
+        let seeks = skipping.is_some() || matches!(keys.gait, Gait::Seeking | Gait::Guarded);
+        // HBase refuses to cut rows for a filter that judges them whole.
+        let may_cut_rows = self.value_filters.is_empty() && keys.gait != Gait::Guarded;
+        let later_filters = self.value_filters.iter().chain(&self.cell_filters).cloned();
         data::Scan {
             columns: if projection == Projection::Families { &self.by_family } else { &self.by_column }.clone(),
             attributes: Vec::new(),
@@ -126,14 +157,18 @@ impl Query {
             include_start_row: bounds.include_start,
             stop_row: bounds.stop,
             include_stop_row: bounds.include_stop,
-            reversed: false,
-            read_type: if skipping.is_some() { READ_BY_POSITION } else { READ_ADAPTIVELY },
-            filter: filter::all_of(skipping.into_iter().chain(self.cell_filters.iter().cloned()).collect()),
+            reversed: self.scan.reverse && point.is_none(),
+            read_type: if seeks { READ_BY_POSITION } else { READ_ADAPTIVELY },
+            filter: filter::all_of(skipping.into_iter().chain(keys.filters).chain(later_filters).collect()),
             time_range: self.time_range(),
             max_versions: self.max_versions(),
             cache_blocks: self.scan.tuning.cache_blocks,
-            cells_per_result: self.scan.tuning.cells_per_result.filter(|cells| (1..MAX_COUNT).contains(cells)),
-            max_reply_bytes: Some(REPLY_BYTES),
+            cells_per_result: self
+                .scan
+                .tuning
+                .cells_per_result
+                .filter(|cells| may_cut_rows && (1..MAX_COUNT).contains(cells)),
+            max_reply_bytes: Some(self.reply_bytes()),
         }
     }
 
@@ -148,6 +183,11 @@ impl Query {
         }
     }
 
+    pub fn reply_bytes(&self) -> u64 {
+        let rate = self.scan.tuning.bytes_per_second.filter(|&rate| rate > 0);
+        rate.map_or(REPLY_BYTES, |rate| rate.div_ceil(REPLIES_PER_SECOND).min(REPLY_BYTES))
+    }
+
     pub fn rows_per_call(&self) -> u32 {
         self.scan.tuning.rows_per_call.filter(|&rows| rows > 0).unwrap_or(u32::MAX).min(CellBatch::MAX_ROWS as u32)
     }
@@ -160,6 +200,34 @@ impl Query {
     fn max_versions(&self) -> Option<u32> {
         Some(self.scan.max_versions.clamp(1, MAX_COUNT))
     }
+}
+
+/// The hints that a server can be trusted with.
+pub fn usable_hints(scan: &Scan, schema: &TableSchema) -> Hints {
+    // A filter would see a MOB cell's reference, and would miss a cell that is blanked or not asked for.
+    let is_usable = |test: &&ValueTest| {
+        has_narrow_rows(scan)
+            && scan.decoded.contains(&Column::one(&test.family, test.qualifier.clone()))
+            && schema.family(&test.family).is_ok_and(|family| !family.flag("IS_MOB"))
+    };
+    Hints { values: scan.hints.values.iter().filter(is_usable).cloned().collect(), ..scan.hints.clone() }
+}
+
+/// Whether a server may build each row whole, as it must for some filters.
+pub fn has_narrow_rows(scan: &Scan) -> bool {
+    let is_narrow = |column: &Column| match &column.qualifiers {
+        Qualifiers::One(_) => true,
+        Qualifiers::Prefix(prefix) => prefix.is_empty() && scan.decoded.is_empty(),
+    };
+    scan.max_versions == 1 && scan.columns.iter().all(is_narrow)
+}
+
+fn value_filter(test: &ValueTest) -> Object {
+    let comparator = match (&test.values[..], test.usual) {
+        ([only], ValueForm::Any) if only.as_point().is_some() => filter::equal_to(only.start.clone()),
+        _ => filter::matching(regex::value(test)),
+    };
+    filter::cell_value(test.family.clone(), test.qualifier.clone(), comparator)
 }
 
 pub fn is_row_key(key: &[u8]) -> bool {

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use skep_model::KeyRange;
 use skep_model::network::runtime;
+use skep_model::{KeyRange, Reads};
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::query::{Projection, Query};
 use super::rows::{Pieces, RowAssembler, Taken};
+use super::skip::{Gait, KeyFilters};
 use crate::failure::{Attempt, Failure, Remedy};
 use crate::proto::data::{self, SCAN, ScanRequest, ScanResponse};
 use crate::region_cache::Location;
@@ -26,8 +27,11 @@ const FLOWING_CALL: Duration = Duration::from_millis(500);
 pub struct Scanner {
     pub location: Arc<Location>,
     pub projection: Projection,
-    /// Where its last range ends.
-    pub end: Option<Bytes>,
+    pub gait: Gait,
+    /// From the start of its first range to the end of its last.
+    pub span: KeyRange,
+    /// Whether a filter or a limit ended it. Servers tell this only in a reply without rows.
+    pub was_stopped: bool,
     /// Until the first call.
     opening: Option<data::Scan>,
     lease: Option<Lease>,
@@ -42,17 +46,31 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    pub fn new(query: &Query, location: Arc<Location>, ranges: &[KeyRange], projection: Projection) -> Attempt<Self> {
-        let (recheck, opening) = (query.recheck(projection), query.over(ranges, projection));
+    pub fn new(
+        query: &Query,
+        location: Arc<Location>,
+        ranges: &[KeyRange],
+        projection: Projection,
+        keys: KeyFilters,
+    ) -> Attempt<Self> {
+        let gait = keys.gait;
+        let mut opening = query.over(ranges, projection, keys);
+        if opening.reversed && ranges[0].end == location.range.end {
+            // That key belongs to the next region.
+            (opening.start_row, opening.include_start_row) = (Bytes::new(), true);
+        }
+        let recheck = query.recheck(projection);
         Ok(Self {
             projection,
-            end: ranges.last().and_then(|range| range.end.clone()),
+            gait,
+            span: KeyRange { start: ranges[0].start.clone(), end: ranges[ranges.len() - 1].end.clone() },
+            was_stopped: false,
             is_filtered: opening.filter.is_some() || opening.time_range.is_some(),
             is_flowing: false,
             opening: Some(opening),
             lease: None,
             sequence: 0,
-            rechecks_rows: recheck.is_some(),
+            rechecks_rows: recheck.is_some() || gait == Gait::Guarded,
             rows: RowAssembler::new(location.server()?.clone(), query.scan.max_row_bytes, recheck),
             rows_per_call: query.rows_per_call(),
             location,
@@ -69,7 +87,12 @@ impl Scanner {
     }
 
     /// Makes one call. It may complete no row.
-    pub async fn next(&mut self, cluster: &Cluster, tasks: &TaskTracker, rows_left: Option<u64>) -> Attempt<Taken> {
+    pub async fn next(
+        &mut self,
+        cluster: &Cluster,
+        tasks: &TaskTracker,
+        rows_left: Option<u64>,
+    ) -> Attempt<(Taken, Reads)> {
         let request = self.request(rows_left);
         let (transport, server) = (cluster.transport().clone(), self.location.server()?.clone());
         let reply = transport.send(&server, &SCAN, &request, Bytes::new()).await?;
@@ -95,13 +118,14 @@ impl Scanner {
         let (reply, lease, took) = call.await??;
         self.lease = lease;
 
-        count_rows(cluster, &reply.message);
+        self.was_stopped = reply.message.more_results == Some(false);
+        let reads = count_reads(cluster, &reply);
         self.is_flowing = !self.is_filtered && !reply.message.heartbeat() && took < FLOWING_CALL;
         self.rows.push(Pieces::of_scan(reply))?;
         if self.is_finished() {
             self.rows.end_row();
         }
-        Ok(self.rows.take())
+        Ok((self.rows.take(), reads))
     }
 
     fn request(&mut self, rows_left: Option<u64>) -> ScanRequest {
@@ -119,6 +143,11 @@ impl Scanner {
             }
             _ => request.rows_left = rows_left,
         }
+        if self.gait == Gait::Learning {
+            // The server reads on until it has as many rows as were asked for, and one may be enough.
+            let calls = if self.lease.is_some() { self.sequence + 1 } else { 0 };
+            request.max_results = request.max_results.min(1 << calls.min(16));
+        }
         match &self.lease {
             Some(lease) => {
                 (request.scanner_id, request.sequence) = (lease.id, Some(self.sequence));
@@ -130,20 +159,16 @@ impl Scanner {
     }
 }
 
-fn count_rows(cluster: &Cluster, reply: &ScanResponse) {
+fn count_reads(cluster: &Cluster, reply: &Reply<ScanResponse>) -> Reads {
+    let metrics = reply.message.metrics.iter().flat_map(|metrics| &metrics.metrics);
+    let metric = |name| metrics.clone().find(|metric| metric.name() == name).map_or(0, |metric| metric.value());
+    let whole_rows = || reply.message.partial_flags.iter().filter(|&&is_partial| !is_partial).count() as u64;
+    let rows = if reply.message.metrics.is_some() { metric("ROWS_SCANNED") } else { whole_rows() };
     cluster.meter().add(|counters| {
-        if reply.metrics.is_none() {
-            counters.rows_scanned += reply.partial_flags.iter().filter(|&&is_partial| !is_partial).count() as u64;
-        }
-        for metric in reply.metrics.iter().flat_map(|metrics| &metrics.metrics) {
-            let counter = match metric.name() {
-                "ROWS_SCANNED" => &mut counters.rows_scanned,
-                "ROWS_FILTERED" => &mut counters.rows_filtered,
-                _ => continue,
-            };
-            *counter = counter.saturating_add(metric.value());
-        }
+        counters.rows_scanned = counters.rows_scanned.saturating_add(rows);
+        counters.rows_filtered = counters.rows_filtered.saturating_add(metric("ROWS_FILTERED"));
     });
+    Reads { rows, bytes: metric("BLOCK_BYTES_SCANNED").max(reply.cells.len() as u64) }
 }
 
 /// A scanner that the server holds open. Dropping it closes the scanner in the background.

@@ -62,6 +62,9 @@ impl Cluster {
                 splits.extend((!ranges.is_empty()).then(|| Split { bytes: ruler.bytes(&ranges, size), ranges }));
             }
         }
+        if scan.reverse {
+            splits.reverse();
+        }
         Ok(splits)
     }
 

@@ -51,7 +51,6 @@ pub(crate) fn stop_scans_early(plan: LogicalPlan) -> Result<LogicalPlan> {
             LogicalPlan::Aggregate(aggregate) => extremes_of(aggregate),
             _ => None,
         };
-        let wanted = wanted.filter(|(_, wanted)| !wanted.ends.contains(&End::Greatest));
         let Some((value, wanted)) = wanted else { return Ok(Transformed::no(node)) };
         node.map_children(|input| {
             Ok(mark(&input, &value, &wanted, None).map_or(Transformed::no(input), Transformed::yes))

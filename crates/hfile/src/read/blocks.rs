@@ -49,6 +49,8 @@ pub(super) struct Fetcher {
     read_ahead_bytes: u64,
     /// An entry that did not fit the last read.
     left_over: Option<Entry>,
+    /// No lower row is wanted any more.
+    floor: Vec<u8>,
     in_flight: VecDeque<(Stretch, u64, BoxFuture<'static, Result<Bytes>>)>,
     bytes_in_flight: u64,
     bytes_given: u64,
@@ -62,6 +64,7 @@ impl Fetcher {
             file,
             read_ahead_bytes,
             left_over: None,
+            floor: Vec::new(),
             in_flight: VecDeque::new(),
             bytes_in_flight: 0,
             bytes_given: 0,
@@ -104,10 +107,15 @@ impl Fetcher {
     }
 
     async fn next_entry(&mut self) -> Result<Option<Entry>> {
-        match self.left_over.take() {
-            Some(entry) => Ok(Some(entry)),
-            None => Ok(self.walk.next().await?.map(|(entry, _)| entry)),
+        if let Some(entry) = self.left_over.take() {
+            return Ok(Some(entry));
         }
+        while let Some((entry, _)) = self.walk.next().await? {
+            if !entry.lies_below(&self.floor) {
+                return Ok(Some(entry));
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -136,6 +144,11 @@ impl HFile {
 }
 
 impl BlockReader {
+    /// Lets the reader pass over blocks that hold only rows below `row`.
+    pub fn skip_to(&mut self, row: &[u8]) {
+        row.clone_into(&mut self.fetcher.floor);
+    }
+
     pub async fn next(&mut self) -> Result<Option<Block>> {
         // Local reads never wait, so nothing else would let the task be cancelled.
         tokio::task::coop::consume_budget().await;
@@ -143,6 +156,9 @@ impl BlockReader {
             if let Some(stretch) = &mut self.stretch
                 && let Some(entry) = stretch.entries.pop_front()
             {
+                if entry.lies_below(&self.fetcher.floor) {
+                    continue;
+                }
                 let file = &self.fetcher.file;
                 return file.decode(entry.handle(), &stretch.unpack(file, &entry)?).map(Some);
             }

@@ -45,6 +45,12 @@ impl Entry {
     pub fn handle(&self) -> Handle {
         self.block.handle(self.position)
     }
+
+    /// Whether its index block shows that all its rows are below `row`.
+    pub fn lies_below(&self, row: &[u8]) -> bool {
+        let next = self.position + 1;
+        !row.is_empty() && next < self.block.len() && self.block.key(next) <= Key::first_on_row(row)
+    }
 }
 
 /// An index block on the way down.

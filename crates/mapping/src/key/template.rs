@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, BinaryArray, BinaryBuilder, RecordBatch};
 use serde::{Deserialize, Serialize};
-use skep_model::{Error, Excerpt, Result};
+use skep_model::{Error, Excerpt, Result, Stride};
 use skep_types::{FieldCodec, HiveType, Storage};
 
 use super::{KeyExpressions, Salt};
@@ -107,6 +107,23 @@ impl Template {
 
     pub fn expressions(&self) -> impl Iterator<Item = &Salt> {
         self.parts.iter().filter_map(|part| if let Part::Salt(salt) = part { Some(salt) } else { None })
+    }
+
+    /// The way past the parts before `position`, as [`split`](Self::split) goes.
+    pub fn lead(&self, position: usize) -> Vec<Stride> {
+        let (mut lead, mut ends) = (Vec::new(), self.ends[..position].iter());
+        while let Some(end) = ends.next() {
+            match (end, lead.last_mut()) {
+                (End::Width(width), Some(Stride::Bytes(count))) => *count += width,
+                (End::Width(width), _) => lead.push(Stride::Bytes(*width)),
+                (End::Tail(tail), _) => lead.push(Stride::AllBut(*tail)),
+                (End::Separator(separator), _) => {
+                    lead.push(Stride::Through(separator.clone().into()));
+                    ends.next();
+                }
+            }
+        }
+        lead
     }
 
     /// Calls `found` with the index and field of each part but the literals. `None` if the key does not fit.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use arrow::array::{Array, ArrayRef, BinaryArray, UInt32Array};
 use arrow::compute::take;
-use skep_model::{Error, KeyRange, KeyRanges, MAX_ROW_KEY_BYTES, Result};
+use skep_model::{Error, KeyRange, KeyRanges, KeyTail, MAX_ROW_KEY_BYTES, Result, Stride};
 use skep_types::{FieldCodec, HiveType};
 
 use super::spelling::{Reading, Spellings};
@@ -16,6 +16,7 @@ use crate::{KeyExpressions, Mapping};
 
 /// However many terms share [`MAX_PRODUCT`], each may make so many ranges.
 const MIN_SHARE: usize = 32;
+const MAX_TAIL_PRODUCT: usize = 1024;
 
 pub struct Chain<'a> {
     mapping: &'a Mapping,
@@ -55,10 +56,7 @@ struct Combinations {
 
 impl<'a> Chain<'a> {
     pub fn new(mapping: &'a Mapping, is_lenient: bool, expressions: &'a KeyExpressions) -> Result<Self> {
-        let reading = |codec: &'a FieldCodec, is_last| {
-            let (ty, storage, options) = (codec.ty(), codec.storage(), codec.options());
-            Reading { ty, storage, options, padded: None, is_last, is_lenient }
-        };
+        let reading = |codec: &'a FieldCodec, is_last| Reading::of(codec, is_last, is_lenient);
         let mut links = Vec::new();
         match &mapping.key {
             KeyLayout::Column { column, codec } => match codec.ty() {
@@ -162,21 +160,65 @@ impl<'a> Chain<'a> {
             let choices = chosen.iter().zip(&shared).map(|(chosen, shared)| chosen.as_ref().or(*shared));
             // A lone list of values is no product, and may be as long as the statement made it.
             let is_lone = |link: &Link<'_>| combinations.count == 1 && matches!(link, Link::Value(..));
-            self.walk(choices, (share / combinations.count).max(MIN_SHARE), is_lone, out);
+            Self::walk(&self.links, choices, (share / combinations.count).max(MIN_SHARE), is_lone, out);
         }
         Ok(())
     }
 
+    /// Conditions on the parts that the [`ranges`](Self::ranges), made before, could not reach.
+    pub fn tails(&self, term: &Term) -> Vec<KeyTail> {
+        let spell = |link: &Link<'_>| match link {
+            Link::Value(slot, reading) => Reading { wants_prefixes: true, ..*reading }.spell(term.get(slot)?),
+            _ => None,
+        };
+        let is_listed = |slot: &Slot, ty| term.get(slot).is_some_and(|set| values::list(ty, set).is_some());
+        let (mut tails, mut is_reached) = (Vec::new(), true);
+        for (position, link) in self.links.iter().enumerate() {
+            if !is_reached
+                && spell(link).is_some()
+                && let Some(lead) = self.lead(position)
+            {
+                let (links, mut ranges) = (&self.links[position..], Vec::new());
+                let choices: Vec<_> = links.iter().map(|link| spell(link).map(Choices::from)).collect();
+                Self::walk(links, choices.iter().map(Option::as_ref), MAX_TAIL_PRODUCT, |_| true, &mut ranges);
+                let ranges: KeyRanges = ranges.into_iter().collect();
+                tails.extend((!ranges.is_all()).then_some(KeyTail { lead, ranges }));
+                is_reached = true;
+            }
+            is_reached &= match link {
+                Link::Literal(_) | Link::Separator(_) => true,
+                Link::Value(slot, reading) => is_listed(slot, reading.ty),
+                Link::Salt(_, inputs, all) => {
+                    let is_computed =
+                        inputs.iter().all(|&input| is_listed(&(input, None), &self.mapping.columns[input].ty));
+                    tails.is_empty() && (is_computed || all.get().is_some_and(Option::is_some))
+                }
+            };
+        }
+        tails
+    }
+
+    /// `None` if an escape byte may hide a separator.
+    fn lead(&self, position: usize) -> Option<Vec<Stride>> {
+        match &self.mapping.key {
+            KeyLayout::Template(template) => Some(template.lead(position)),
+            KeyLayout::Column { codec, .. } => {
+                let field = Stride::Through(vec![codec.options().separator(1)].into());
+                codec.options().escape().is_none().then(|| vec![field; position / 2])
+            }
+        }
+    }
+
     /// Goes along the key while its parts are known exactly.
     fn walk<'c>(
-        &self,
+        links: &[Link<'_>],
         choices: impl Iterator<Item = Option<&'c Choices>>,
         share: usize,
         is_lone: impl Fn(&Link<'_>) -> bool,
         out: &mut Vec<KeyRange>,
     ) {
         let mut starts = vec![Vec::new()];
-        for (link, choices) in self.links.iter().zip(choices) {
+        for (link, choices) in links.iter().zip(choices) {
             match (link, choices) {
                 (Link::Literal(literal), _) => starts.iter_mut().for_each(|start| start.extend_from_slice(literal)),
                 (Link::Separator(separator), _) => {
@@ -198,7 +240,7 @@ impl<'a> Chain<'a> {
             }
         }
         // A struct's surplus fields are dropped when it is read.
-        let takes_more = matches!(self.links.last(), Some(Link::Separator(_)));
+        let takes_more = matches!(links.last(), Some(Link::Separator(_)));
         out.extend(
             starts.iter().map(|start| if takes_more { KeyRange::prefix(start) } else { KeyRange::point(start) }),
         );

@@ -31,7 +31,7 @@ pub fn spell(reading: &Reading<'_>, set: &KeyRanges, out: &mut Spellings) -> Opt
             for numbers in intervals(set, least..=-1).chain(intervals(set, 0..=greatest)) {
                 match (reading.storage, reading.padded.and_then(|part| part.width)) {
                     (Storage::Binary, _) => push_binary(reading, ty.to_arrow().primitive_width()?, numbers, out),
-                    (Storage::Text, Some(width)) => push_zero_padded(width, &numbers, out),
+                    (Storage::Text, Some(width)) => push_zero_padded(reading, width, &numbers, out),
                     (Storage::Text, None) => push_integers(reading, &numbers, out),
                 }
             }
@@ -72,13 +72,21 @@ fn split_sign(numbers: &RangeInclusive<i128>) -> (&'static str, RangeInclusive<i
     if *numbers.start() < 0 { ("-", -numbers.end()..=-numbers.start()) } else { ("", numbers.clone()) }
 }
 
-fn push_zero_padded(width: usize, numbers: &RangeInclusive<i128>, out: &mut Spellings) {
+fn push_zero_padded(reading: &Reading<'_>, width: usize, numbers: &RangeInclusive<i128>, out: &mut Spellings) {
     let (sign, magnitudes) = split_sign(numbers);
     let digits = width - sign.len();
     let (first, last) = (*magnitudes.start(), *magnitudes.end().min(&(10i128.pow(digits.min(20) as u32) - 1)));
     let text = |magnitude: i128| format!("{sign}{magnitude:0digits$}").into_bytes();
     if first > last || is_few(&(first..=last)) {
         out.exact.extend((first..=last).map(text));
+    } else if reading.wants_prefixes && digits <= 20 {
+        let mut next = first;
+        while next <= last {
+            let fits = |free: &u32| next % 10i128.pow(*free) == 0 && next + 10i128.pow(*free) - 1 <= last;
+            let free = (1..=digits as u32).take_while(fits).count();
+            out.push_prefix(&text(next)[..width - free]);
+            next += 10i128.pow(free as u32);
+        }
     } else {
         out.push_span(&text(first), &text(last));
     }

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use skep_model::{KeyRange, KeyRanges};
-use skep_types::{HiveType, Storage, TextOptions, string};
+use skep_types::{FieldCodec, HiveType, Storage, TextOptions, string};
 
 use super::number_spelling;
 use crate::key::ColumnPart;
@@ -13,6 +13,7 @@ const MAX_BOUND_BYTES: usize = 256;
 const LEAST_ESCAPE: &str = "\u{10FF80}";
 
 /// How one part of a key is read.
+#[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub ty: &'a HiveType,
     pub storage: Storage,
@@ -23,6 +24,8 @@ pub struct Reading<'a> {
     pub is_last: bool,
     /// Whether bad values get Hive's answers, which may pass a filter.
     pub is_lenient: bool,
+    /// Whether a span of padded numbers is spelled as prefixes of digits, which a server can seek to.
+    pub wants_prefixes: bool,
 }
 
 #[derive(Default)]
@@ -54,7 +57,12 @@ impl Spellings {
     }
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
+    pub fn of(codec: &'a FieldCodec, is_last: bool, is_lenient: bool) -> Self {
+        let (ty, storage, options) = (codec.ty(), codec.storage(), codec.options());
+        Self { ty, storage, options, padded: None, is_last, is_lenient, wants_prefixes: false }
+    }
+
     /// `None` if any bytes might be among them.
     pub fn spell(&self, set: &KeyRanges) -> Option<Spellings> {
         let mut out = Spellings::default();

@@ -87,7 +87,7 @@ fn intersection<'a>(terms: impl IntoIterator<Item = &'a Term>) -> Option<Term> {
 }
 
 /// One term that holds wherever any of these does.
-fn hull(terms: &[Term]) -> Term {
+pub fn hull(terms: &[Term]) -> Term {
     let in_all = by_slot(terms).into_iter().filter(|(_, sets)| sets.len() == terms.len());
     in_all.map(|(slot, sets)| (slot, sets.iter().flat_map(|set| set.iter().cloned()).collect())).collect()
 }

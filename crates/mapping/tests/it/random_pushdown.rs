@@ -1,11 +1,11 @@
-//! Whatever keys are stored, and however they are spelled, the ranges hold each row that passes the predicate.
+//! Whatever keys are stored, and however they are spelled, the ranges and hints admit each row that passes the predicate.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray, make_comparator};
 use rand::prelude::*;
-use skep_mapping::{Comparison, Mapping, Operand, Predicate};
+use skep_mapping::{Comparison, Mapping, Operand, Predicate, Pushdown};
 use skep_model::{Escaped, unescape};
 use skep_types::{BadValues, string};
 
@@ -134,9 +134,10 @@ fn check(table: &Arc<Mapping>, recipe: &str, bad_values: &BadValues, seed: u64) 
     for _ in 0..PREDICATES {
         let predicate =
             random_predicate(&batch, random.random_range(0..keys.len()), random.random_range(0..3), &mut random);
-        let ranges = table.key_ranges(&predicate, bad_values, &expressions(table)).unwrap();
+        let Pushdown { ranges, hints } = table.push_down(&predicate, bad_values, &expressions(table)).unwrap();
         for (key, passes) in keys.iter().map(|key| unescape(key)).zip(evaluate(&predicate, &batch)) {
-            let (passes, is_read) = (passes == Some(true), ranges.contains(&key));
+            let is_read = ranges.contains(&key) && hints.key_tails.iter().all(|tail| tail.passes(&key));
+            let passes = passes == Some(true);
             assert!(
                 is_read || !passes,
                 "seed {seed}, {:?}: {} is missed by {predicate:?}",
@@ -206,9 +207,64 @@ fn template_keys() {
         ("a:string,b:string", ":key,:key", &[("skep.key", "{a}~{b}")], "tt~tt"),
         ("a:string,b:int", ":key,:key", &[("skep.key", "{a:2}{b:3}")], "ttsddd"),
         ("a:int,b:char(2),c:int", ":key,:key,:key", &[("skep.key", "{a:2}{b:2}|{c}")], "sdtt|sdf"),
+        ("a:string,b:int,c:string", ":key,:key,:key", &[("skep.key", "{a}~{b:4}{c}")], "t~scccct"),
         ("a:string,b:smallint", ":key,:key", &[("skep.key", "{a}{b#b}")], "ttxx"),
         ("a:tinyint,b:binary", ":key,:key", &[("skep.key", "{a#b}{b#b}|")], "xtt|"),
         ("a:string,b:int", ":key,:key", &[("skep.key", "{=pmod(hash(a), 4)}{a}|{b}")], "ctt|sdf"),
         ("a:string,b:int", ":key,:key", &[("skep.key", "{=pmod(hash(a), 4)}|{b}|{a}")], "c|sd|tt"),
     ]);
+}
+
+#[test]
+fn values_of_cells() {
+    let cases = [
+        ("string", "", "ttt"),
+        ("char(2)", "", "tttt"),
+        ("binary", "#b", "ttt"),
+        ("int", "", "sddddf"),
+        ("tinyint", "", "sddf"),
+        ("smallint", "#b", "xxe"),
+        ("float", "#b", "xxze"),
+        ("boolean", "#b", "xe"),
+    ];
+    for (seed, (ty, storage, recipe)) in (0..).zip(cases) {
+        let table = table(&format!("v:{ty},k:int"), &format!("f:v{storage},:key"), &[]);
+        let mut random = StdRng::seed_from_u64(seed);
+        let values: Vec<_> = (0..KEYS).map(|_| random_key(recipe, &mut random)).collect();
+        let lines: Vec<_> = values.iter().enumerate().map(|(row, value)| format!("{row}\tf:v\t{value}")).collect();
+        let read = |lines: &[String], bad_values: &BadValues| decode(&table, &[0, 1], cells(lines), bad_values);
+        let batch = read(&lines, &lenient()).unwrap();
+        let is_bad: Vec<_> = lines.chunks(1).map(|line| read(line, &BadValues::default()).is_err()).collect();
+        let mut pruned = 0;
+        for round in 0..PREDICATES {
+            let predicate = random_predicate(&batch, random.random_range(0..KEYS), round % 3, &mut random);
+            let bad_values = if round % 2 == 0 { lenient() } else { BadValues::default() };
+            let tests = table.push_down(&predicate, &bad_values, &expressions(&table)).unwrap().hints.values;
+            for ((value, passes), &is_bad) in values.iter().zip(evaluate(&predicate, &batch)).zip(&is_bad) {
+                let is_read = tests.iter().all(|test| test.passes(&unescape(value)));
+                assert!(is_read || !is_bad && passes != Some(true), "{ty}: {value} is missed by {predicate:?}");
+                pruned += usize::from(!is_read);
+            }
+        }
+        assert!(pruned > 0, "{ty} tests nothing");
+    }
+}
+
+#[test]
+fn a_later_part_and_a_timestamp_become_hints() {
+    let template = [("skep.key", "{=pmod(hash(a), 4)}|{a}|{hour:6}")];
+    let table = table("a:string,hour:int,v:int,ts:bigint", ":key,:key,f:v,:timestamp", &template);
+    let compare = |column: usize, comparison, value| {
+        let constant = crate::support::array(&table.columns()[column].ty, &[value]);
+        Predicate::Compare(Operand::column(column), comparison, constant)
+    };
+    let hints =
+        |all| table.push_down(&Predicate::And(all), &lenient(), &expressions(&table)).unwrap().hints.to_string();
+    let hours = || vec![compare(1, Comparison::GtEq, "9000"), compare(1, Comparison::Lt, "11000")];
+    assert_eq!(hints(hours()), "skip-scan past ??*| to ['009', '00:'), ['010', '011')");
+    assert_eq!(hints([hours(), vec![compare(0, Comparison::Eq, "u")]].concat()), "");
+    assert_eq!(
+        hints(vec![compare(3, Comparison::GtEq, "200"), compare(3, Comparison::Lt, "300")]),
+        "changed in [200, 300)"
+    );
 }

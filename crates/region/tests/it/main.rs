@@ -1,3 +1,4 @@
+mod hints;
 mod history;
 mod interop;
 mod limits;

@@ -21,7 +21,7 @@ const PAST_THE_LEASE: Duration = Duration::from_secs(4);
 
 async fn whole_suite(bed: &Bed) {
     tokio::join!(suite::single_rows(bed), suite::projections(bed), suite::key_ranges(bed), suite::lifecycle(bed));
-    tokio::join!(suite::split_and_merge_under_a_scan(bed), suite::bulk_load(bed));
+    tokio::join!(suite::split_and_merge_under_a_scan(bed), suite::bulk_load(bed), super::hints::all(bed));
 }
 
 #[tokio::test]
@@ -279,4 +279,10 @@ async fn a_linked_list_survives_chaos(bed: &Bed) {
     assert_eq!(count_links(&batches), (nodes, nodes));
     assert_eq!(bed.judge("LinkedList", &[fixture.name.to_string()]).trim(), format!("{nodes} {nodes}"));
     assert!(done.iter().all(|&times| times > 0) && fixture.cluster.counters().retries > 0, "{done:?}");
+}
+
+#[tokio::test]
+#[ignore = "needs the testbed"]
+async fn a_skip_scan_of_many_events() {
+    super::hints::one_day_of_many(&Bed::shared()).await;
 }

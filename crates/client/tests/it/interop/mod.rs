@@ -2,5 +2,6 @@
 
 mod fixture;
 mod full;
+mod hints;
 mod quick;
 mod suite;

@@ -27,6 +27,12 @@ on_the_shared_bed!(single_rows, projections, key_ranges, lifecycle, split_and_me
 
 #[tokio::test]
 #[ignore = "needs the testbed"]
+async fn hints() {
+    super::hints::all(&Bed::shared()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the testbed"]
 async fn every_registry_finds_the_same_cluster() {
     let mut config = Bed::shared().config();
     let cluster = Cluster::new(&config).unwrap();
