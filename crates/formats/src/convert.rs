@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BinaryArray, BinaryBuilder, ListArray, MapArray, StringArray, StructArray, new_null_array,
+    Array, ArrayRef, AsArray, BinaryArray, BinaryBuilder, ListArray, MapArray, StructArray, new_null_array,
 };
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Date32Type, Decimal128Type, FieldRef, Fields};
 use skep_model::{Error, Result};
 use skep_types::print::ValuePrinter;
+pub use skep_types::string::typed_from_bytes as text;
 use skep_types::{BadValues, Field, FieldCodec, HiveType, Place, TextOptions, build_map, datetime, decimal, string};
 
 /// The primitive types in `ty`, in the order of [`map_leaves`].
@@ -54,19 +55,6 @@ pub fn map_leaves(array: &ArrayRef, change: &mut impl FnMut(&ArrayRef) -> Result
 /// Whether the names are the `_col0`, `_col1`… that Hive gives where it knows none.
 fn are_placeholders<'a>(mut names: impl Iterator<Item = &'a str>) -> bool {
     names.all(|name| name.strip_prefix("_col").is_some_and(|number| number.parse::<u32>().is_ok()))
-}
-
-/// Gives bytes the form of a STRING, VARCHAR or CHAR.
-pub fn text(bytes: &BinaryArray, ty: &HiveType) -> Result<ArrayRef> {
-    let strings = string::array_from_bytes(bytes)?;
-    let cut = |cut: fn(&str, usize) -> &str, length| {
-        StringArray::from_iter(strings.iter().map(|text| text.map(|text| cut(text, length))))
-    };
-    Ok(Arc::new(match *ty {
-        HiveType::Varchar(length) => cut(string::cut_varchar, length.into()),
-        HiveType::Char(length) => cut(string::cut_char, length.into()),
-        _ => strings,
-    }))
 }
 
 /// Reads values that were quoted or typed in their file, so that no text among them stands for NULL.

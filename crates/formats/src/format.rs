@@ -8,6 +8,7 @@ use skep_fs::Url;
 use skep_model::{Config, Error, Excerpt, Result};
 use skep_types::{Field, HiveType, Properties};
 
+use crate::avro::AvroFormat;
 use crate::columnar::{self, Columnar};
 use crate::text::TextFormat;
 use crate::{FileSplit, Storage, orc, parquet};
@@ -24,6 +25,7 @@ pub(crate) enum Layout {
     Text(Box<TextFormat>),
     Parquet(Columnar),
     Orc(Columnar),
+    Avro(AvroFormat),
 }
 
 impl Format {
@@ -34,6 +36,7 @@ impl Format {
         let layout = match storage {
             Storage::Parquet => Layout::Parquet(parquet::options(&settings)?),
             Storage::Orc => Layout::Orc(orc::options(&settings)?),
+            Storage::Avro => Layout::Avro(AvroFormat::new(&settings)),
             _ => Layout::Text(Box::new(TextFormat::new(storage, &settings)?)),
         };
         Ok(Self { storage, layout })
@@ -51,6 +54,7 @@ impl Format {
         }
         match &self.layout {
             Layout::Text(text) => text.check_columns(declared)?,
+            Layout::Avro(avro) => return Ok(avro.schema(declared)?.columns()),
             Layout::Parquet(_) | Layout::Orc(_) => columnar::check_columns(self.storage, declared)?,
         }
         Ok(declared.to_vec())
@@ -60,7 +64,7 @@ impl Format {
     pub fn extension(&self) -> &'static str {
         match &self.layout {
             Layout::Text(text) => text.extension(),
-            Layout::Parquet(_) | Layout::Orc(_) => "",
+            Layout::Parquet(_) | Layout::Orc(_) | Layout::Avro(_) => "",
         }
     }
 

@@ -1,7 +1,8 @@
-//! Hive's text, Parquet and ORC files, read to and written from Arrow.
+//! Hive's text, Parquet, ORC and Avro files, read to and written from Arrow.
 //!
 //! A [`Format`] cuts a file into [`FileSplit`]s, a [`FileScan`] reads one of those, and a [`BatchWriter`] writes one file.
 
+mod avro;
 mod columnar;
 mod convert;
 mod format;

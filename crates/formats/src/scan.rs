@@ -104,6 +104,7 @@ impl FileScan {
         let request = Request { file, split, columns: self.columns, wanted, context };
         match self.format.layout {
             Layout::Text(text) => text.read(request).await,
+            Layout::Avro(avro) => avro.read(request).await,
             Layout::Parquet(options) => parquet::read(options, request).await,
             Layout::Orc(options) => orc::read(options, request).await,
         }

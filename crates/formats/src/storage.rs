@@ -26,11 +26,20 @@ pub enum Storage {
     Regex,
     Parquet,
     Orc,
+    Avro,
 }
 
 impl Storage {
-    const ALL: [Self; 7] =
-        [Self::Delimited, Self::MultiDelimited, Self::Csv, Self::Json, Self::Regex, Self::Parquet, Self::Orc];
+    const ALL: [Self; 8] = [
+        Self::Delimited,
+        Self::MultiDelimited,
+        Self::Csv,
+        Self::Json,
+        Self::Regex,
+        Self::Parquet,
+        Self::Orc,
+        Self::Avro,
+    ];
 
     /// From `ROW FORMAT SERDE 'serde'` and `STORED AS stored_as`, either of which may be left out.
     /// `stored_as` is a name such as `ORC`, or the class of an input format.
@@ -54,6 +63,7 @@ impl Storage {
             "TEXTFILE" => Ok(Self::Delimited),
             "JSONFILE" => Ok(Self::Json),
             "PARQUET" | "PARQUETFILE" => Ok(Self::Parquet),
+            "AVRO" | "AVROFILE" => Ok(Self::Avro),
             "ORC" | "ORCFILE" => Ok(Self::Orc),
             _ if name.contains('.') => (Self::ALL.into_iter().find(|storage| storage.input_format_class() == name))
                 .ok_or_else(|| Error::Unsupported(format!("the input format {name}"))),
@@ -66,6 +76,7 @@ impl Storage {
         match self {
             Self::Parquet => "PARQUET",
             Self::Orc => "ORC",
+            Self::Avro => "AVRO",
             _ => "TEXTFILE",
         }
     }
@@ -79,6 +90,7 @@ impl Storage {
             Self::Regex => "org.apache.hadoop.hive.serde2.RegexSerDe",
             Self::Parquet => "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
             Self::Orc => "org.apache.hadoop.hive.ql.io.orc.OrcSerde",
+            Self::Avro => "org.apache.hadoop.hive.serde2.avro.AvroSerDe",
         }
     }
 
@@ -86,6 +98,7 @@ impl Storage {
         match self {
             Self::Parquet => "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat",
             Self::Orc => "org.apache.hadoop.hive.ql.io.orc.OrcInputFormat",
+            Self::Avro => "org.apache.hadoop.hive.ql.io.avro.AvroContainerInputFormat",
             _ => TEXT_INPUT,
         }
     }
@@ -94,6 +107,7 @@ impl Storage {
         match self {
             Self::Parquet => "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat",
             Self::Orc => "org.apache.hadoop.hive.ql.io.orc.OrcOutputFormat",
+            Self::Avro => "org.apache.hadoop.hive.ql.io.avro.AvroContainerOutputFormat",
             _ => TEXT_OUTPUT,
         }
     }

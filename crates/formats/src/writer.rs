@@ -50,6 +50,7 @@ impl BatchWriter {
         }
         let encoder = match &format.layout {
             Layout::Text(text) => text.encoder(columns)?,
+            Layout::Avro(avro) => avro.encoder(columns)?,
             Layout::Parquet(options) => parquet::encoder(options, columns)?,
             Layout::Orc(options) => orc::encoder(options, columns)?,
         };

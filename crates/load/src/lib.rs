@@ -2,7 +2,7 @@
 //!
 //! Every write goes through the [`Sorter`] first. So rows with one key merge in one place, a bad value stops the
 //! statement before anything is written, and a statement never reads its own writes. The [`Sorted`] rows then leave
-//! as Puts, through [`put()`], or as HFiles, through a [`BulkLoad`].
+//! as Puts, through [`put()`], or as HFiles, through a [`BulkLoad`]. A load's [`Journal`] lets it outlive its process.
 
 mod bulk;
 mod journal;

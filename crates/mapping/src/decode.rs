@@ -20,7 +20,7 @@ use skep_types::{BadValues, Field, HiveType, arrow_schema, build_map};
 use self::cells::{CellPicker, PrefixPicker, StampPicker};
 use self::chunk::Chunk;
 use self::key::KeyReader;
-use crate::mapping::{FamilyTarget, Target};
+use crate::mapping::{CellTarget, FamilyTarget, Target};
 use crate::{KeyExpressions, Mapping};
 
 /// About so many cells, or fields for absent ones, make a chunk.
@@ -157,6 +157,9 @@ impl Decoder {
         let column = |&column: &usize| {
             let place = |row| mapping.place(Some(chunk.key(row)), column);
             match (mapping.targets.get(column), &keys) {
+                (Some(Target::Cell(cell @ CellTarget { avro: Some(avro), .. })), _) => {
+                    avro.decode(fields.of(cell), &self.bad_values, &place)
+                }
                 (Some(Target::Cell(cell)), _) => cell.codec.decode(fields.of(cell), &self.bad_values, &place),
                 (Some(Target::Family(map)), _) => self.decode_family(chunk, column, map),
                 (Some(Target::Timestamp), _) => self.decode_timestamps(chunk, column),
@@ -177,9 +180,11 @@ impl Decoder {
         let entries = PrefixPicker::new(map).pick(chunk);
         let place = |entry| self.mapping.place(Some(chunk.key(entries.row_of(entry))), column);
         let keys = map.keys.decode(&entries.qualifiers, &self.bad_values, &|entry| place(entry) + ", a qualifier")?;
-        let values = map.values.decode(&entries.values, &self.bad_values, &|entry| {
-            format!("{}, qualifier {}", place(entry), entries.qualifier(entry))
-        })?;
+        let cell = |entry| format!("{}, qualifier {}", place(entry), entries.qualifier(entry));
+        let values = match &map.avro {
+            Some(avro) => avro.decode(&entries.values, &self.bad_values, &cell),
+            None => map.values.decode(&entries.values, &self.bad_values, &cell),
+        }?;
         // A map cannot hold a NULL key, so these entries are lost. Other misfits have been reported already.
         for entry in (0..keys.len()).filter(|&entry| keys.is_null(entry)).take(keys.null_count()) {
             if entries.qualifiers[entry].is_some_and(|name| name.is_empty() || map.keys.options().is_null(name)) {

@@ -11,7 +11,7 @@ use skep_types::datetime::NANOS_PER_MILLI;
 use skep_types::{BadValues, HiveType, Storage};
 
 use crate::key::KeyLayout;
-use crate::mapping::{FamilyTarget, Target};
+use crate::mapping::{CellTarget, FamilyTarget, Target};
 use crate::{KeyExpressions, Mapping};
 
 pub struct Encoder {
@@ -77,6 +77,9 @@ impl Encoder {
             let place = |row| self.mapping.place(Some(keys.value(row)), column);
             match target {
                 Target::Key | Target::Timestamp => {}
+                Target::Cell(CellTarget { avro: Some(avro), .. }) => {
+                    columns.push(Cells::Single(avro.encode(array, &place)?))
+                }
                 Target::Cell(cell) => columns.push(Cells::Single(cell.codec.encode(array, &place)?)),
                 Target::Family(map) => columns.push(encode_family(map, array, &place)?),
             }
@@ -197,7 +200,10 @@ fn encode_family(map: &FamilyTarget, array: &dyn Array, place: &dyn Fn(usize) ->
         |entries: &dyn Array| filter(&entries.slice(first, is_written.len()), &is_written).map_err(Error::internal);
     let place = |entry| place(offsets.partition_point(|&start| start <= entry) - 1);
     let qualifiers = map.keys.encode(&written(maps.keys())?, &place)?;
-    let values = map.values.encode(&written(maps.values())?, &place)?;
+    let values = match &map.avro {
+        Some(avro) => avro.encode(&written(maps.values())?, &place),
+        None => map.values.encode(&written(maps.values())?, &place),
+    }?;
 
     let shown = if map.hides_prefix { &[][..] } else { &map.prefix };
     for (entry, qualifier) in qualifiers.iter().map(Option::unwrap_or_default).enumerate() {

@@ -14,6 +14,7 @@
 //! # Ok::<(), skep_model::Error>(())
 //! ```
 
+mod avro;
 mod decode;
 mod encode;
 mod entry;
@@ -21,6 +22,7 @@ mod key;
 mod mapping;
 mod pushdown;
 
+pub use avro::generated_columns;
 pub use decode::Decoder;
 pub use encode::{Encoded, Encoder};
 pub use key::{KeyExpression, KeyExpressions};

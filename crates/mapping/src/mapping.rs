@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use skep_model::{Column, Error, Excerpt, Qualifiers, Result, Scan};
 use skep_types::{Field, FieldCodec, HiveType, Properties, Storage, TextOptions};
 
+use crate::avro::AvroCodec;
 use crate::entry::{Entry, EntryTarget};
 use crate::key::{KeyLayout, Template};
 
@@ -34,6 +35,8 @@ pub struct CellTarget {
     pub family: String,
     pub qualifier: Bytes,
     pub codec: FieldCodec,
+    /// Stands in for `codec`.
+    pub avro: Option<Box<AvroCodec>>,
 }
 
 /// The cells whose qualifiers start with a prefix, as a MAP.
@@ -44,6 +47,8 @@ pub struct FamilyTarget {
     pub hides_prefix: bool,
     pub keys: FieldCodec,
     pub values: FieldCodec,
+    /// Stands in for `values`.
+    pub avro: Option<AvroCodec>,
 }
 
 impl Mapping {
@@ -73,6 +78,7 @@ impl Mapping {
                     family: family.into(),
                     qualifier: qualifier.to_owned().into(),
                     codec: FieldCodec::for_cell(ty, &options, first)?,
+                    avro: AvroCodec::of(entry.target, ty, properties)?.map(Box::new),
                 }),
                 (EntryTarget::Prefix { family, prefix }, HiveType::Map(key, value)) if key.is_primitive() => {
                     Target::Family(Box::new(FamilyTarget {
@@ -81,6 +87,7 @@ impl Mapping {
                         hides_prefix: flag("hbase.columns.mapping.prefix.hide", false),
                         keys: FieldCodec::for_family_entry(key, &options, first)?,
                         values: FieldCodec::for_family_entry(value, &options, second)?,
+                        avro: AvroCodec::of(entry.target, value, properties)?,
                     }))
                 }
                 (EntryTarget::Prefix { .. }, _) => {
@@ -222,10 +229,6 @@ fn refuse_unsupported(properties: &Properties) -> Result<()> {
                 format!("the Java key class {value} ({name}, for which skep.key stands in)")
             }
             "hbase.struct.serialization.class" | "avro.schema.retriever" => format!("the Java class {value} ({name})"),
-            "hbase.struct.autogenerate" if value.eq_ignore_ascii_case("true") => name.clone(),
-            _ if name.ends_with(".serialization.type") && value.eq_ignore_ascii_case("avro") => {
-                format!("Avro in cells ({name})")
-            }
             _ => continue,
         };
         return Err(Error::Unsupported(feature));

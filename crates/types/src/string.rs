@@ -5,10 +5,13 @@
 //! in that way, so that no two byte strings share a form.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use arrow::array::{Array, BinaryArray, BinaryBuilder, StringArray};
+use arrow::array::{Array, ArrayRef, BinaryArray, BinaryBuilder, StringArray};
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use skep_model::{Error, Result};
+
+use crate::HiveType;
 
 const ESCAPE_BASE: u32 = 0x10_FF00;
 /// The first byte of every escape in UTF-8. Real text almost never holds it.
@@ -113,6 +116,19 @@ fn adopt_utf8(offsets: &OffsetBuffer<i32>, values: &Buffer, nulls: &Option<NullB
     };
     // SAFETY: the parts come from a valid binary array, the values are UTF-8 and no offset splits a character.
     is_plain.then(|| unsafe { StringArray::new_unchecked(offsets.clone(), values.clone(), nulls.clone()) })
+}
+
+/// Gives bytes the form of a STRING, VARCHAR or CHAR.
+pub fn typed_from_bytes(bytes: &BinaryArray, ty: &HiveType) -> Result<ArrayRef> {
+    let strings = array_from_bytes(bytes)?;
+    let cut = |cut: fn(&str, usize) -> &str, length| {
+        StringArray::from_iter(strings.iter().map(|text| text.map(|text| cut(text, length))))
+    };
+    Ok(Arc::new(match *ty {
+        HiveType::Varchar(length) => cut(cut_varchar, length.into()),
+        HiveType::Char(length) => cut(cut_char, length.into()),
+        _ => strings,
+    }))
 }
 
 /// The bytes that each value stands for. Nothing is copied if none is escaped.

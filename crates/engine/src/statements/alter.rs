@@ -8,7 +8,7 @@ use skep_hiveql::{At, SqlResult};
 use skep_model::{Error, Result};
 
 use super::definition::{self, Holder};
-use super::{create, partitions};
+use super::{avro, create, partitions};
 use crate::catalog::{Column, Files, Storage, Table};
 use crate::context::StatementContext;
 use crate::hbase;
@@ -100,6 +100,7 @@ pub(super) async fn alter(context: &Arc<StatementContext>, alter: AlterTable) ->
         }
         AlterAction::SetQuery(query) => (table.columns, table.storage) = create::view_of(context, &table.name, *query)?,
     }
+    avro::apply_schemas(context, &mut table, &old.all_properties()).await.at(span)?;
     definition::check(context, &table).at(span)?;
     if !context.is_dry_run() {
         hbase::rebind(context, &old, &mut table).await.at(span)?;

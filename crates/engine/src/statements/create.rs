@@ -11,7 +11,7 @@ use skep_types::Field;
 use uuid::Uuid;
 
 use super::definition::{self, Holder};
-use super::insert;
+use super::{avro, insert};
 use crate::catalog::{Binding, Column, Files, FullName, HBase, Properties, Storage, Table, View};
 use crate::context::StatementContext;
 use crate::{files, hbase, query};
@@ -61,7 +61,8 @@ async fn checked(context: &StatementContext, mut create: CreateTable) -> SqlResu
     }
     let query = create.query.take();
     let selected = query.as_ref().map(|query| query::bind(context, query)).transpose()?.map(|planned| planned.columns);
-    let table = define(context, name, create, selected.as_deref()).at(span)?;
+    let mut table = define(context, name, create, selected.as_deref()).at(span)?;
+    avro::apply_schemas(context, &mut table, &Properties::new()).await.at(span)?;
     definition::check(context, &table).at(span)?;
     Ok(Some((table, query)))
 }
@@ -125,7 +126,11 @@ fn define(
             };
             serde_properties = model.serde_properties;
             let is_storage = |name: &str| {
-                ["hbase.", "mcfed.", "zookeeper.", "orc.", "parquet.", "skep.key"].iter().any(|it| name.starts_with(it))
+                ["hbase.", "mcfed.", "zookeeper.", "orc.", "avro.", "parquet.", "skep.key"]
+                    .iter()
+                    .any(|it| name.starts_with(it))
+                    || name.contains(".avro.")
+                    || name.ends_with(".serialization.type")
             };
             properties = model.properties.into_iter().filter(|(name, _)| is_storage(name)).collect();
         }

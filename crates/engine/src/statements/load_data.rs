@@ -28,8 +28,11 @@ pub(super) async fn load(context: &StatementContext, load: Load) -> SqlResult<()
         let head = context.files.open(&file.url).await?.read_range(0..file.size.min(4)).await?;
         let fits = match storage {
             skep_formats::Storage::Parquet => head.starts_with(b"PAR1"),
+            skep_formats::Storage::Avro => head.starts_with(b"Obj\x01"),
             skep_formats::Storage::Orc => head.starts_with(b"ORC"),
-            _ => !matches!(*head, [b'P', b'A', b'R', b'1'] | [b'O', b'R', b'C', 0..b' ' | 0x80..]),
+            _ => {
+                !matches!(*head, [b'P', b'A', b'R', b'1'] | [b'O', b'b', b'j', 1] | [b'O', b'R', b'C', 0..b' ' | 0x80..])
+            }
         };
         if !fits {
             let (file, format) = (file.url.to_hadoop(), storage.name());

@@ -1,6 +1,7 @@
 //! A file for each kind of statement.
 
 mod alter;
+mod avro;
 mod check;
 mod create;
 mod databases;

@@ -25,7 +25,7 @@ const NOT_TEXT: [(&[u8], &str); 11] = [
     (b"PK\x03\x04", "is a zip archive or a workbook; unpack it, or save it as text"),
     (b"PAR1\x15", "is a Parquet file; declare the table STORED AS PARQUET"),
     (b"SEQ\x06", "is a SequenceFile, which is not supported"),
-    (b"Obj\x01", "is an Avro file"),
+    (b"Obj\x01", "is an Avro file; declare the table STORED AS AVRO"),
 ];
 
 pub struct LineReader {

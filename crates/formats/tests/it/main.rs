@@ -1,3 +1,4 @@
+mod avro;
 mod columnar;
 mod interop;
 mod sample;

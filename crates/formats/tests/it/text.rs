@@ -103,6 +103,7 @@ async fn a_wrong_declaration_gets_advice() {
     let table = pairs(&[]);
     assert!(table.error_of("name,n\na,1").await.ends_with("'skip.header.line.count'='1'"));
     assert!(table.error_of("Report\n\nName,N\na,1").await.ends_with("'skip.header.line.count'='3'"));
+    assert!(!table.error_of("a,1x\nb,2").await.contains("header"));
     assert!(table.error_of("a\t1\nb\t2").await.contains(r"FIELDS TERMINATED BY '\t'"));
     assert!(table.error_of("a,1\n\"b,c\",2").await.contains("OpenCSVSerde"));
     assert!(table.error_of(b"\xFF\xFEa\0,\x001\0").await.contains("UTF-16"));

@@ -16,6 +16,7 @@ use super::throttle::Throttle;
 use super::write::{StagedFiles, write_through};
 use crate::journal::{Delivery, Origin};
 use crate::put::check_timestamp;
+use crate::report::with_outcome;
 use crate::{Counts, Journal, Sorted, State};
 
 /// Others may pass through but not list, so only those told the inner directory's name can reach it.
@@ -94,8 +95,8 @@ impl BulkLoad {
             let made = make_scratch(&targets[number].files, dir).await;
             // What cannot be made often cannot be removed either.
             let forget_the_rest = |_: &Error| journal.amend(|record| record.scratch.truncate(scratch.len()));
-            let made = made.inspect_err(forget_the_rest)?;
-            scratch.push(made);
+            let explain = |error| with_outcome(error, "the load cannot stage its files there, and nothing was loaded");
+            scratch.push(made.inspect_err(forget_the_rest).map_err(explain)?);
         }
         let mut stamps = Vec::from_iter(given.map(Stamp::given));
         for (target, dir) in targets.iter().zip(&scratch).filter(|_| given.is_none()) {

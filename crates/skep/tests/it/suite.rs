@@ -8,7 +8,8 @@ use skep_testkit::{repository, unique};
 
 use crate::skep::Skep;
 
-pub const SCRIPTS: [&str; 8] = ["mapping", "writes", "keys", "lifecycle", "mistakes", "files", "catalog", "commands"];
+pub const SCRIPTS: [&str; 9] =
+    ["mapping", "writes", "keys", "lifecycle", "mistakes", "avro", "files", "catalog", "commands"];
 
 /// Those that have HBase tables.
 pub const HBASE_SCRIPTS: &[&str] = SCRIPTS.split_at(5).0;

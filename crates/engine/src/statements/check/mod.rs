@@ -5,8 +5,9 @@ mod writes;
 
 use std::sync::Arc;
 
-use skep_hiveql::ast::{Show, Statement};
+use skep_hiveql::ast::{Describe, Show, Statement};
 use skep_hiveql::{At, SqlResult};
+use skep_model::Error;
 
 use super::{create, dfs, insert, partitions};
 use crate::catalog::Storage;
@@ -65,11 +66,11 @@ async fn rehearse(context: &Arc<StatementContext>, statement: Statement) -> SqlR
         Statement::Truncate { table, partition } => super::drop::truncatable(context, &table, &partition).map(drop),
         // Their answers depend on rows or partitions that the script has not really written.
         Statement::Msck { table, .. } | Statement::Show(Show::Regions(table)) => context.table(&table).map(drop),
-        Statement::Describe(skep_hiveql::ast::Describe::Table { name, .. }) => context.table(&name).map(drop),
+        Statement::Describe(Describe::Table { name, .. }) => context.table(&name).map(drop),
         Statement::Show(Show::TableExtended { .. }) => Ok(()),
-        Statement::Update { .. } | Statement::Delete { .. } | Statement::InferTable(_) => {
-            super::run(context, statement).await.map(drop)
-        }
+        Statement::Update { .. } => Err(Error::Unsupported("UPDATE".into()).into()),
+        Statement::Delete { .. } => Err(Error::Unsupported("DELETE".into()).into()),
+        Statement::InferTable(_) => Err(Error::Unsupported("INFER TABLE".into()).into()),
         // These leave the storage alone in a dry run.
         Statement::CreateDatabase(_)
         | Statement::AlterDatabase { .. }

@@ -1,4 +1,5 @@
 mod beds;
 mod hive;
+mod language;
 mod loads;
 mod pushdown;
