@@ -21,6 +21,8 @@ pub const WRITE_ACTION: &str = "write to standard output";
 /// A longer result is printed as several tables, so that it streams.
 const ROWS_PER_TABLE: usize = 1000;
 
+type Render = fn(&RecordBatch, &[Field], &mut Vec<u8>) -> Result<()>;
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     /// Exactly as Hive prints
@@ -62,7 +64,7 @@ pub async fn print(rows: Rows, format: Format, hive_header: bool) -> Result<usiz
         written.await?.or_cannot(|| WRITE_ACTION.into())
     };
     let fields = rows.fields.clone();
-    let (render, mut pending): (fn(&RecordBatch, &[Field], &mut Vec<u8>) -> Result<()>, _) = match format {
+    let (render, mut pending): (Render, _) = match format {
         Format::Table => return print_tables(rows, write).await,
         Format::Tsv if hive_header => (write_tab_separated, format!("{}\n", rows.headers.join("\t")).into_bytes()),
         Format::Tsv => (write_tab_separated, Vec::new()),
