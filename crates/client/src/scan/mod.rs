@@ -6,6 +6,7 @@
 mod account;
 mod gets;
 mod markers;
+mod prefixes;
 mod query;
 mod regex;
 pub mod rows;

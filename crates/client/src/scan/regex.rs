@@ -1,5 +1,6 @@
 //! Java regular expressions for hints. The server reads each byte as one character, and `.` matches any.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use bytes::Bytes;
@@ -13,6 +14,12 @@ const MAX_BOUND_BYTES: usize = 64;
 /// Matches a key that passes the tail.
 pub fn key_tail(tail: &KeyTail) -> String {
     format!(r"(?=\A{}{})", lead(tail), ranges(&tail.ranges))
+}
+
+/// Matches a key that passes the tail, and has none of the prefixes there.
+pub fn key_tail_without(tail: &KeyTail, prefixes: &BTreeSet<Vec<u8>>) -> String {
+    let listed = Vec::from_iter(prefixes.iter().map(|prefix| literal(prefix))).join("|");
+    format!(r"(?=\A{}(?!{listed}){})", lead(tail), ranges(&tail.ranges))
 }
 
 /// Matches a key that has a lead, of a length that is or is not `within` the given ones.

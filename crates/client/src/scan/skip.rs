@@ -3,20 +3,19 @@
 //! `FuzzyRowFilter` seeks, but knows only fixed positions. Where a separator ends the lead, it gets a pattern for
 //! each length of lead that has been seen, and one that keeps every seek within the current lead. So the server
 //! lands on the first row of each lead, and a guard stops it there if that length is new. The scan then *sifts*: a
-//! regular expression reads every row, and lets through those that pass and those that teach the new length.
+//! regular expression reads every row, and lets through those that pass and those that teach the new length. The same
+//! guard and sieve teach the [`Prefixes`] of a wide range.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use skep_model::{CellBatch, KeyRange, KeyTail, Stride};
+use skep_model::{CellBatch, KeyTail, Stride};
 
+use super::prefixes::Prefixes;
 use super::regex;
 use crate::proto::Object;
 use crate::proto::filter;
 
-/// The server tries every pattern at every seek.
-const MAX_PREFIXES: usize = 64;
-const MAX_PREFIX_BYTES: usize = 64;
 /// A pattern for a longer lead reaches into the tails of shorter ones. Beyond this, it matches or stops at most rows.
 const MAX_SPREAD: usize = 8;
 
@@ -35,7 +34,7 @@ pub enum Gait {
     Seeking,
     /// Seeks, and may be stopped before the end of its range.
     Guarded,
-    /// Reads every row, until one shows a new length of lead.
+    /// Reads every row, until one shows a new length of lead or a new prefix.
     Learning,
 }
 
@@ -47,8 +46,7 @@ pub struct Skipper {
 
 struct Seeker {
     tail: KeyTail,
-    /// Each tail that passes starts with one of these.
-    prefixes: BTreeSet<Vec<u8>>,
+    prefixes: Prefixes,
     /// The last byte of the lead's last separator.
     separator: Option<u8>,
     /// The bytes of the lead after that.
@@ -60,7 +58,7 @@ struct Seeker {
 impl Skipper {
     /// A guard makes the server build each row whole, so rows that may be wide do without.
     pub fn new(tails: &[KeyTail], may_guard: bool, may_seek: bool) -> Option<Self> {
-        let seeker = tails.iter().filter_map(Seeker::new).find(|seeker| may_guard || seeker.separator.is_none());
+        let seeker = tails.iter().find_map(|tail| Seeker::new(tail, may_guard));
         let passing = tails.iter().map(regex::key_tail).collect();
         (!tails.is_empty()).then(|| Self { passing, seeker: seeker.filter(|_| may_seek) })
     }
@@ -69,16 +67,14 @@ impl Skipper {
         let passing = &self.passing;
         let (filters, gait) = match &self.seeker {
             None => (vec![filter::keys_matching(format!(r"\A{passing}"))], Gait::Steady),
-            Some(seeker @ Seeker { separator: None, .. }) => {
-                (vec![seeker.fuzzy(seeker.fixed..=seeker.fixed)], Gait::Seeking)
-            }
-            Some(seeker @ Seeker { lengths: Some(lengths), is_learning: false, .. }) => {
-                let is_known = filter::keys_matching(regex::lead_length(&seeker.tail, true, Some(lengths)));
-                (vec![filter::while_passing(is_known), seeker.fuzzy(lengths.clone())], Gait::Guarded)
-            }
+            Some(seeker @ Seeker { lengths: Some(lengths), is_learning: false, .. }) => match seeker.guard() {
+                Some(guard) => (vec![guard, seeker.fuzzy(lengths.clone())], Gait::Guarded),
+                None => (vec![seeker.fuzzy(lengths.clone())], Gait::Seeking),
+            },
             Some(seeker) => {
-                let is_new = regex::lead_length(&seeker.tail, false, seeker.lengths.as_ref());
-                (vec![filter::keys_matching(format!(r"\A(?:{passing}|{is_new})"))], Gait::Learning)
+                let wanted = [Some(passing.clone()), seeker.lead_of_length(false), seeker.unlisted()];
+                let wanted = Vec::from_iter(wanted.into_iter().flatten()).join("|");
+                (vec![filter::keys_matching(format!(r"\A(?:{wanted})"))], Gait::Learning)
             }
         };
         KeyFilters { filters, gait }
@@ -91,21 +87,16 @@ impl Skipper {
     /// Whether the rows of a [`Gait::Learning`] scanner call for other filters.
     pub fn learn(&mut self, batch: &CellBatch) -> bool {
         let Some(seeker) = &mut self.seeker else { return false };
-        let known = seeker.lengths.iter().flat_map(|lengths| [*lengths.start(), *lengths.end()]);
-        let seen: BTreeSet<_> =
-            batch.rows().filter_map(|row| seeker.tail.lead_length(row.key())).chain(known).collect();
-        let lengths = seen.first().zip(seen.last()).map(|(&least, &most)| least..=most);
-        if lengths == seeker.lengths {
-            return false;
+        let has_learnt = seeker.learn(batch);
+        if has_learnt.is_none() {
+            self.seeker = None;
         }
-        (seeker.lengths, seeker.is_learning) = (lengths, false);
-        self.seeker.take_if(|seeker| seeker.lengths.iter().any(|lengths| lengths.end() - lengths.start() > MAX_SPREAD));
-        true
+        has_learnt.unwrap_or(true)
     }
 }
 
 impl Seeker {
-    fn new(tail: &KeyTail) -> Option<Self> {
+    fn new(tail: &KeyTail, may_guard: bool) -> Option<Self> {
         let (mut separator, mut fixed) = (None, 0);
         for stride in &tail.lead {
             match stride {
@@ -114,8 +105,44 @@ impl Seeker {
                 Stride::AllBut(_) => return None,
             }
         }
-        let prefixes = prefixes(&tail.ranges).filter(|_| separator != Some(0xFF))?;
-        Some(Self { tail: tail.clone(), prefixes, separator, fixed, lengths: None, is_learning: true })
+        if separator.is_some_and(|separator| !may_guard || separator == 0xFF) {
+            return None;
+        }
+        let (prefixes, lengths) =
+            (Prefixes::of(&tail.ranges, may_guard)?, separator.is_none().then_some(fixed..=fixed));
+        Some(Self { tail: tail.clone(), prefixes, separator, fixed, is_learning: lengths.is_none(), lengths })
+    }
+
+    /// Whether the rows showed anything new. `None` if they show that seeks do not pay.
+    fn learn(&mut self, batch: &CellBatch) -> Option<bool> {
+        let mut seen: BTreeSet<_> = self.lengths.iter().flat_map(|known| [*known.start(), *known.end()]).collect();
+        let mut is_new = false;
+        for key in batch.rows().map(|row| row.key()) {
+            let Some(length) = self.tail.lead_length(key) else { continue };
+            seen.insert(length);
+            if self.tail.passes(key) && !self.prefixes.covers(&key[length..]) {
+                (self.prefixes, is_new) = (self.prefixes.with(&key[length..], &self.tail.ranges)?, true);
+            }
+        }
+        let lengths = seen.first().zip(seen.last()).map(|(&least, &most)| least..=most);
+        is_new |= lengths != self.lengths;
+        (self.lengths, self.is_learning) = (lengths, !is_new);
+        self.lengths.iter().all(|lengths| lengths.end() - lengths.start() <= MAX_SPREAD).then_some(is_new)
+    }
+
+    /// Ends the scan at a row from which a seek might pass over wanted ones. `None` if there can be no such row.
+    fn guard(&self) -> Option<Object> {
+        let tests = self.unlisted().map(|unlisted| format!(r"\A(?!{unlisted})")).into_iter();
+        let pattern = tests.chain(self.lead_of_length(true)).reduce(|first, second| first + &second)?;
+        Some(filter::while_passing(filter::keys_matching(pattern)))
+    }
+
+    fn lead_of_length(&self, is_known: bool) -> Option<String> {
+        self.separator.map(|_| regex::lead_length(&self.tail, is_known, self.lengths.as_ref()))
+    }
+
+    fn unlisted(&self) -> Option<String> {
+        self.prefixes.is_partial.then(|| regex::key_tail_without(&self.tail, &self.prefixes.set))
     }
 
     fn fuzzy(&self, lengths: RangeInclusive<usize>) -> Object {
@@ -128,51 +155,8 @@ impl Seeker {
                 lead[at] = Some(separator);
             }
             let pattern = |prefix: &Vec<u8>| lead.iter().copied().chain(prefix.iter().copied().map(Some)).collect();
-            patterns.extend(self.prefixes.iter().map(pattern));
+            patterns.extend(self.prefixes.set.iter().map(pattern));
         }
         filter::fuzzy_keys(&patterns)
-    }
-}
-
-/// A few prefixes that cover the ranges. `None` if only the empty one does.
-fn prefixes(ranges: &[KeyRange]) -> Option<BTreeSet<Vec<u8>>> {
-    let cut = |prefixes: &BTreeSet<Vec<u8>>, length: usize| -> BTreeSet<Vec<u8>> {
-        prefixes.iter().map(|prefix| prefix[..prefix.len().min(length)].into()).collect()
-    };
-    let mut prefixes = cut(&ranges.iter().flat_map(prefixes_of).collect(), MAX_PREFIX_BYTES);
-    for length in (0..prefixes.iter().map(Vec::len).max()?).rev() {
-        // Dropping the last digit of 24 hours leaves 3 patterns, which match hardly more rows.
-        let shorter = cut(&prefixes, length);
-        let is_worth_it = prefixes.len() > 8 && shorter.len() * 4 <= prefixes.len() && length > 0;
-        if prefixes.len() <= MAX_PREFIXES && !is_worth_it {
-            break;
-        }
-        prefixes = shorter;
-    }
-    (!prefixes.contains(&[][..])).then_some(prefixes)
-}
-
-/// The bytes that the bounds share, with each that can come next.
-fn prefixes_of(range: &KeyRange) -> Vec<Vec<u8>> {
-    let (shared, rest) = range.start.split_at(regex::shared_length(range));
-    let Some(&first) = rest.first() else { return vec![shared.into()] };
-    let last = range.end.as_ref().map_or(0xFF, |end| end[shared.len()] - u8::from(end.len() == shared.len() + 1));
-    (first..=last).map(|next| [shared, &[next]].concat()).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ranges_become_few_prefixes() {
-        let shown = |ranges: Vec<KeyRange>| Some(Vec::from_iter(prefixes(&ranges)?).join(&b' '));
-        let hours = (0..24).map(|hour| KeyRange::point(format!("0105{hour:02}").as_bytes()));
-        assert_eq!(shown(hours.collect()).unwrap(), b"01050 01051 01052");
-        assert_eq!(
-            shown(vec![KeyRange::from_hbase("a15", "a3"), KeyRange::from_hbase("b1", "b20")]).unwrap(),
-            b"a1 a2 b1 b2"
-        );
-        assert_eq!(shown(vec![KeyRange::from_hbase("a", "")]), None);
     }
 }

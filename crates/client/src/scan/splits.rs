@@ -4,16 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::{StreamExt, stream};
 use skep_model::{KeyRange, KeyRanges, Result, Scan, Split, TableName};
 
+use super::regex::shared_length;
 use super::rows::{single_call, whole_rows};
-use crate::failure::{Attempt, Task};
+use crate::failure::{Attempt, Remedy, Task};
 use crate::proto::data::{self, READ_BY_POSITION, SCAN};
 use crate::proto::filter;
 use crate::region_cache::Location;
 use crate::{Cluster, clock};
 
-/// Estimates are not worth a longer wait.
+/// A finer estimate is not worth a longer wait.
 const PATIENCE: Duration = Duration::from_secs(2);
 /// The guess for one row.
 const ROW_BYTES: u64 = 256;
@@ -22,50 +24,80 @@ const ROUNDING_BYTES: u64 = 512 << 10;
 /// A smaller share of a region does not repay its scanner.
 const MIN_SHARE_BYTES: u64 = 8 << 20;
 const MAX_SHARES: u64 = 64;
+const REGIONS_AT_ONCE: usize = 16;
+/// Bounds that share so many bytes are taken to ask for some rows of one user, device or the like.
+const LOOKUP_PREFIX_BYTES: usize = 16;
 
 impl Cluster {
     pub(crate) async fn plan_splits(&self, table: &TableName, scan: &Scan, target_bytes: u64) -> Result<Vec<Split>> {
+        let task = Task::on_table("read", table);
         let span = match &scan.ranges[..] {
             [] => return Ok(Vec::new()),
-            [only] if only.as_point().is_some() => {
+            [only] if self.is_lookup(table, only) => {
                 return Ok(vec![Split { ranges: scan.ranges.clone(), bytes: ROW_BYTES }]);
             }
             [first @ last] | [first, .., last] => KeyRange { start: first.start.clone(), end: last.end.clone() },
         };
-        let mut regions = self.retrying(&Task::on_table("read", table), || self.list_regions(table, &span)).await?;
-        regions.retain(|region| !scan.ranges.within(&region.range).is_empty());
-
-        let mut sizes = vec![ROUNDING_BYTES; regions.len()];
-        if scan.ranges.iter().any(|range| range.as_point().is_none())
-            && let Ok(Ok(loads)) = clock::timeout(PATIENCE, self.try_loads(table, &regions)).await
-        {
-            sizes = loads.iter().map(|load| load.store_file_bytes + load.memstore_bytes + ROUNDING_BYTES).collect();
-        }
+        let regions = self.retrying(&task, || self.sized_regions(table, &scan.ranges, &span)).await?;
 
         // Enough regions keep the servers as busy as they may be.
         let wants_shares = regions.len() < self.settings().calls_per_server as usize && scan.limit.is_none();
-        let share_bytes = target_bytes.max(MIN_SHARE_BYTES);
-        let mut splits = Vec::new();
-        for (region, size) in regions.iter().zip(sizes) {
-            let ranges = scan.ranges.within(&region.range);
-            let mut ruler = Ruler::new(&region.range);
-            let needs_real_keys = !ranges[0].eq(&region.range) || wants_shares;
-            if needs_real_keys
-                && size >= 2 * MIN_SHARE_BYTES
-                && let Ok(Ok(Some(occupied))) = clock::timeout(PATIENCE, self.occupied_keys(region)).await
-            {
-                ruler = Ruler::new(&occupied);
-            }
-            let shares = if wants_shares { (ruler.bytes(&ranges, size) / share_bytes).clamp(1, MAX_SHARES) } else { 1 };
-            for share in KeyRange::between_splits(&ruler.cuts(&ranges, shares)) {
-                let ranges = ranges.within(&share);
-                splits.extend((!ranges.is_empty()).then(|| Split { bytes: ruler.bytes(&ranges, size), ranges }));
-            }
-        }
+        let share_bytes = Some(target_bytes.max(MIN_SHARE_BYTES)).filter(|_| wants_shares);
+        let cutting: Vec<_> =
+            regions.iter().map(|(region, size)| self.cut(region, *size, &scan.ranges, share_bytes)).collect();
+        let mut splits = stream::iter(cutting).buffered(REGIONS_AT_ONCE).concat().await;
         if scan.reverse {
             splits.reverse();
         }
         Ok(splits)
+    }
+
+    /// Whether measuring the range would likely take longer than reading it.
+    fn is_lookup(&self, table: &TableName, range: &KeyRange) -> bool {
+        let lies_in_one_region = || {
+            let region = self.region_cache().get(table, &range.start);
+            region.zip(range.end.as_ref()).is_some_and(|(region, end)| region.range.contains(end))
+        };
+        range.as_point().is_some() || shared_length(range) >= LOOKUP_PREFIX_BYTES && lies_in_one_region()
+    }
+
+    /// The regions that hold any of `ranges`. A limit on scans rests on their sizes, so a slow server is waited for.
+    async fn sized_regions(
+        &self,
+        table: &TableName,
+        ranges: &KeyRanges,
+        span: &KeyRange,
+    ) -> Attempt<Vec<(Arc<Location>, u64)>> {
+        let mut regions = self.list_regions(table, span).await?;
+        regions.retain(|region| !ranges.within(&region.range).is_empty());
+        let mut sizes = vec![ROUNDING_BYTES; regions.len()];
+        if ranges.iter().any(|range| range.as_point().is_none()) {
+            match self.try_loads(table, &regions).await {
+                Ok(loads) => {
+                    sizes = loads.iter().map(|it| it.store_file_bytes + it.memstore_bytes + ROUNDING_BYTES).collect()
+                }
+                // The right to read a table need not include this.
+                Err(failure) if failure.remedy == Remedy::Fail => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        Ok(regions.into_iter().zip(sizes).collect())
+    }
+
+    /// The part of `ranges` in one region, whole or in shares of about `share_bytes`.
+    async fn cut(&self, region: &Arc<Location>, size: u64, ranges: &KeyRanges, share_bytes: Option<u64>) -> Vec<Split> {
+        let (ranges, mut ruler) = (ranges.within(&region.range), Ruler::new(&region.range));
+        let needs_real_keys = ranges[0] != region.range || share_bytes.is_some();
+        if needs_real_keys
+            && size >= 2 * MIN_SHARE_BYTES
+            && let Ok(Ok(Some(occupied))) = clock::timeout(PATIENCE, self.occupied_keys(region)).await
+        {
+            ruler = Ruler::new(&occupied);
+        }
+        let shares = share_bytes.map_or(1, |bytes| (ruler.bytes(&ranges, size) / bytes).clamp(1, MAX_SHARES));
+        let shares = KeyRange::between_splits(&ruler.cuts(&ranges, shares));
+        let shares = shares.iter().map(|share| ranges.within(share)).filter(|ranges| !ranges.is_empty());
+        shares.map(|ranges| Split { bytes: ruler.bytes(&ranges, size), ranges }).collect()
     }
 
     /// From the region's first row to its last, which may be far inside its bounds.
@@ -97,9 +129,7 @@ struct Ruler {
 
 impl Ruler {
     fn new(range: &KeyRange) -> Self {
-        let end = range.end.as_deref().unwrap_or_default();
-        let prefix = range.start.slice(..range.start.iter().zip(end).take_while(|(a, b)| a == b).count());
-        let whole = Self { prefix, low: 0, high: u64::MAX };
+        let whole = Self { prefix: range.start.slice(..shared_length(range)), low: 0, high: u64::MAX };
         let (low, high) = whole.extent(range);
         Self { low, high: high.max(low), ..whole }
     }

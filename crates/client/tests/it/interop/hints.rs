@@ -70,7 +70,14 @@ async fn skip_scans(fixture: &Fixture) {
             println!("{}: the server read {scanned} of 4000 rows for {wanted}", scan.hints);
             assert!(wanted == 40 && scanned < 1000, "{scanned} rows read");
         }
-        assert_eq!(read(fixture, &Scan { reverse: true, ..scan }).await.0.len(), 40);
+        assert_eq!(read(fixture, &Scan { reverse: true, ..scan.clone() }).await.0.len(), 40);
+        for (start, end, days) in [("08900", "", 11), ("03900", "04100", 2), ("\0", "00200", 2)] {
+            let mut wide = scan.clone();
+            wide.hints.key_tails[0].ranges = KeyRange::from_hbase(start, end).into();
+            let (wanted, scanned) = check_tails(fixture, &keys, &wide).await;
+            println!("{}: the server read {scanned} of 4000 rows for {wanted}", wide.hints);
+            assert!(wanted == 40 * days && scanned < 1000 + wanted as u64, "{scanned} rows read");
+        }
     }
 
     let ranges = KeyRanges::from(KeyRange::from_hbase("e", "g"));
@@ -108,7 +115,7 @@ async fn random_keys(fixture: &Fixture) {
     keys.sort();
     keys.dedup();
     fixture.write(batch(keys.iter().map(|key| (key, "v")))).await;
-    for round in 0..40 {
+    for round in 0..60 {
         let lead = match round % 5 {
             0 => vec![Stride::Bytes(2)],
             1 => vec![through("|"), Stride::Bytes(1)],
@@ -119,7 +126,8 @@ async fn random_keys(fixture: &Fixture) {
         let mut some_range = |start: &[u8]| {
             let [a, b] = [(); 2].map(|()| [start, &text(rng, 1), &[*b"\0a|".choose(rng).unwrap()]].concat());
             let between = KeyRange::from_hbase(a.clone(), b.clone().min([&a[..a.len() - 1], b"c"].concat()));
-            [KeyRange::point(&a), KeyRange::prefix(&b), between].choose(rng).unwrap().clone()
+            let open = KeyRange::from_hbase(a.clone(), [start, b"\xFF\xFF\xFF\xFF"].concat());
+            [KeyRange::point(&a), KeyRange::prefix(&b), between, open].choose(rng).unwrap().clone()
         };
         let scan = tail_scan(lead, [some_range(b""), some_range(b"")].into_iter().collect());
         let ranges =
