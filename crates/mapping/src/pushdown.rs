@@ -25,7 +25,7 @@ const MAX_PRODUCT: usize = 65_536;
 /// A filter on a table's rows, under SQL's three-valued logic.
 ///
 /// A constant is an array of one element, of the operand's own Arrow type or, for an integer, of any width.
-/// One of another type says nothing.
+/// Text compares with a date as it does once it is cast to DATE. A constant of another type says nothing.
 #[derive(Clone, Debug)]
 pub enum Predicate {
     And(Vec<Predicate>),

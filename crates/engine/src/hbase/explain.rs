@@ -8,7 +8,7 @@ use skep_model::{Escaped, KeyRanges, Qualifiers, Result, Source};
 
 use super::ends::{End, Ends};
 use super::lookup::Lookup;
-use super::scan::Origin;
+use super::scan::{Origin, may_skip};
 use super::sources::SourceSpec;
 use super::{HBaseScan, Place};
 use crate::context::StatementContext;
@@ -55,6 +55,7 @@ impl HBaseScan {
         let touched = regions.iter().filter(|region| !self.scan.ranges.within(region).is_empty()).count();
         let bound = if is_pending { "at most " } else { "" };
         lines.push(("regions", format!("{bound}{touched} of {}", regions.len())));
+        let bound = if may_skip(&self.scan.hints) { "at most " } else { bound };
         lines.push(("estimated bytes", format!("{bound}{}", HumanBytes(self.estimated_bytes()))));
         Ok(lines)
     }

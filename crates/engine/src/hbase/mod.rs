@@ -9,6 +9,7 @@ mod lifecycle;
 pub(crate) mod loads;
 mod lookup;
 mod narrow;
+mod patterns;
 mod place;
 mod protect;
 mod pushdown;

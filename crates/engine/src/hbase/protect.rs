@@ -11,7 +11,7 @@ use crate::context::StatementContext;
 use crate::exec::{ScanExec, ScanSpec};
 use crate::settings::known::{READ_MODE, SCAN_LIMIT};
 
-/// A smaller full scan is not worth a word.
+/// A smaller full scan is no cause for a notice, and is only told of in the statement's summary.
 const NOTICED_BYTES: u64 = 8 << 20;
 
 /// Refuses a plan with a live scan above `skep.scan.limit`, and tells of each other full one.
@@ -38,9 +38,11 @@ fn check(context: &StatementContext, scan: &HBaseScan) -> Result<()> {
             HumanBytes(limit),
         )));
     }
-    if scan.is_full() && bytes >= NOTICED_BYTES {
-        let notice = format!("{kind} of {table}: about {size} through the RegionServers. {advice}");
-        context.sources.notify_once(context, notice);
+    let told = format!("scan of {table}: about {size} through the RegionServers. {advice}");
+    match bytes {
+        _ if !scan.is_full() => {}
+        NOTICED_BYTES.. => context.sources.notify_once(context, format!("full {told}")),
+        _ => context.summarize(format!("Made a full {told}")),
     }
     Ok(())
 }

@@ -1,12 +1,14 @@
 //! Reads DataFusion's filters as predicates on a table's columns, from which the mapping derives key ranges.
 
-use arrow::array::ArrayRef;
+use arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::utils::split_binary;
 use datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator};
 use skep_mapping::{Comparison, Operand, Predicate};
 use skep_planner::{HiveFunction, Operation};
 use skep_types::{Field, HiveType};
+
+use super::patterns::{like_prefix, regex_prefixes};
 
 pub(super) fn predicate(filter: &Expr, columns: &[Field]) -> Predicate {
     known(filter, columns).unwrap_or(Predicate::Unknown)
@@ -18,6 +20,11 @@ fn known(filter: &Expr, columns: &[Field]) -> Option<Predicate> {
     Some(match filter {
         Expr::BinaryExpr(BinaryExpr { op: Operator::And, .. }) => Predicate::And(terms(Operator::And)),
         Expr::BinaryExpr(BinaryExpr { op: Operator::Or, .. }) => Predicate::Or(terms(Operator::Or)),
+        // Unlike `=`, it is false for NULL, so its negation says nothing.
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::IsNotDistinctFrom, right }) => {
+            right.as_literal().filter(|constant| !constant.is_null())?;
+            at_most(compare(left, Operator::Eq, right, columns)?)
+        }
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
             compare(left, *op, right, columns).or_else(|| compare(right, op.swap()?, left, columns))?
         }
@@ -29,7 +36,7 @@ fn known(filter: &Expr, columns: &[Field]) -> Option<Predicate> {
         }
         Expr::InList(list) => {
             let constants = list.list.iter().map(constant).collect::<Option<_>>()?;
-            negated_if(list.negated, Predicate::In(operand(&list.expr, columns)?, constants))
+            negated_if(list.negated, one_of(&list.expr, constants, columns)?)
         }
         Expr::Like(Like { negated, expr, pattern, escape_char: None | Some('\\'), case_insensitive: false }) => {
             negated_if(*negated, starts_with(operand(expr, columns)?, like_prefix(text(pattern)?)))
@@ -39,8 +46,11 @@ fn known(filter: &Expr, columns: &[Field]) -> Option<Predicate> {
         }
         _ => match HiveFunction::of(filter)? {
             (function, [value, pattern]) if is_call(function, &["rlike", "regexp"]) => {
-                starts_with(operand(value, columns)?, (regex_prefix(text(pattern)?)?, false))
+                let (operand, prefixes) = (operand(value, columns)?, regex_prefixes(text(pattern)?)?);
+                at_most(Predicate::Or(prefixes.into_iter().map(|prefix| Predicate::Prefix(operand, prefix)).collect()))
             }
+            // The binder hides a second list over one value from DataFusion's simplifier.
+            (function, [hidden]) if function.operation == Operation::Internal("as_is") => known(hidden, columns)?,
             _ => return None,
         },
     })
@@ -48,7 +58,7 @@ fn known(filter: &Expr, columns: &[Field]) -> Option<Predicate> {
 
 fn compare(value: &Expr, operator: Operator, bound: &Expr, columns: &[Field]) -> Option<Predicate> {
     let comparison = match operator {
-        Operator::Eq => Comparison::Eq,
+        Operator::Eq => return one_of(value, vec![constant(bound)?], columns),
         Operator::NotEq => Comparison::NotEq,
         Operator::Lt => Comparison::Lt,
         Operator::LtEq => Comparison::LtEq,
@@ -56,7 +66,48 @@ fn compare(value: &Expr, operator: Operator, bound: &Expr, columns: &[Field]) ->
         Operator::GtEq => Comparison::GtEq,
         _ => return None,
     };
-    Some(Predicate::Compare(operand(value, columns)?, comparison, constant(bound)?))
+    Some(Predicate::Compare(compared(value, columns)?, comparison, constant(bound)?))
+}
+
+/// A struct equals a constant only if each of its fields does, as in `(a, b) IN ((1, 2), (3, 4))`.
+fn one_of(value: &Expr, constants: Vec<ArrayRef>, columns: &[Field]) -> Option<Predicate> {
+    let Some(count) = constants.first()?.as_struct_opt().map(|tuple| tuple.num_columns()) else {
+        return Some(Predicate::In(compared(value, columns)?, constants));
+    };
+    let fields: Vec<_> = match HiveFunction::of(value) {
+        Some((function, fields)) if is_call(function, &["struct"]) => {
+            fields.iter().map(|field| operand(field, columns)).collect()
+        }
+        _ => {
+            let whole = operand(value, columns).filter(|whole| whole.field.is_none())?;
+            (0..count).map(|field| Some(Operand { field: Some(field), ..whole })).collect()
+        }
+    };
+    // Within structs, NULL equals NULL.
+    let equal = |(field, constant): (&Option<Operand>, &ArrayRef)| {
+        Some(Predicate::In((*field)?, vec![constant.clone()])).filter(|_| constant.logical_null_count() == 0)
+    };
+    let all_equal = |tuple: &ArrayRef| {
+        Some(Predicate::And(fields.iter().zip(tuple.as_struct_opt()?.columns()).filter_map(equal).collect()))
+    };
+    Some(at_most(Predicate::Or(constants.iter().map(all_equal).collect::<Option<_>>()?)))
+}
+
+/// Also text that is read as a date, as in `day = date_sub(current_date, 1)`. That does not keep its order.
+fn compared(value: &Expr, columns: &[Field]) -> Option<Operand> {
+    match HiveFunction::of(value) {
+        Some((HiveFunction { operation: Operation::Cast, result: HiveType::Date, argument_types, .. }, [text]))
+            if argument_types.iter().all(HiveType::is_text) =>
+        {
+            operand(text, columns)
+        }
+        _ => operand(value, columns),
+    }
+}
+
+/// For a filter that holds only where the predicate does, and may fail there too.
+fn at_most(predicate: Predicate) -> Predicate {
+    Predicate::And(vec![predicate, Predicate::Unknown])
 }
 
 /// A column, a field of one, or the start of either, through casts that keep every value and its order.
@@ -110,54 +161,5 @@ fn integer(expr: &Expr) -> Option<i64> {
 /// The pair holds the prefix, and whether a match needs nothing else.
 fn starts_with(operand: Operand, (prefix, is_all): (String, bool)) -> Predicate {
     let prefix = Predicate::Prefix(operand, prefix);
-    if is_all { prefix } else { Predicate::And(vec![prefix, Predicate::Unknown]) }
-}
-
-fn like_prefix(pattern: &str) -> (String, bool) {
-    let (mut prefix, mut rest) = (String::new(), pattern.chars());
-    while let Some(character) = rest.next() {
-        match character {
-            '%' => return (prefix, rest.all(|next| next == '%')),
-            '_' => break,
-            '\\' => prefix.extend(rest.next()),
-            plain => prefix.push(plain),
-        }
-    }
-    (prefix, false)
-}
-
-/// What every match of a pattern that is anchored by `^` starts with.
-fn regex_prefix(pattern: &str) -> Option<String> {
-    let (mut prefix, mut rest) = (String::new(), pattern.strip_prefix('^')?.chars());
-    let mut open = true;
-    while let Some(character) = rest.next() {
-        let literal = match character {
-            // Another choice need not be anchored at all.
-            '|' => return None,
-            '\\' => rest.next().filter(char::is_ascii_punctuation),
-            '?' | '*' | '{' if open => {
-                prefix.pop();
-                None
-            }
-            special if ".+()[]^$?*{".contains(special) => None,
-            plain => Some(plain),
-        };
-        open &= literal.is_some();
-        prefix.extend(literal.filter(|_| open));
-    }
-    Some(prefix)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn prefixes_stop_at_the_first_wildcard() {
-        assert_eq!(like_prefix(r"a\_b%%"), ("a_b".into(), true));
-        assert_eq!(like_prefix("a%b"), ("a".into(), false));
-        assert_eq!(like_prefix("ab"), ("ab".into(), false));
-        let prefixes = [r"^u1\|d.*", "^abc?", r"^a\d", "^a|b", "a"].map(regex_prefix);
-        assert_eq!(prefixes, [Some("u1|d".into()), Some("ab".into()), Some("a".into()), None, None]);
-    }
+    if is_all { prefix } else { at_most(prefix) }
 }

@@ -11,7 +11,7 @@ use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use skep_mapping::{Decoder, Mapping};
-use skep_model::{CellBatch, Result, Scan, Split};
+use skep_model::{CellBatch, Hints, KeyTail, Result, Scan, Split};
 use skep_types::arrow_schema;
 
 use super::sources::SourceSpec;
@@ -94,8 +94,12 @@ impl HBaseScan {
 
 /// Leaving out single keys, as `<>` does, saves nothing, and neither does a test of each row's values.
 pub(super) fn visits_every_row(Scan { ranges, hints, limit, .. }: &Scan) -> bool {
-    let may_skip = limit.is_some() || !hints.key_tails.is_empty() || hints.changed.is_some();
-    !may_skip && ranges.complement().iter().all(|gap| gap.as_point().is_some())
+    limit.is_none() && !may_skip(hints) && ranges.complement().iter().all(|gap| gap.as_point().is_some())
+}
+
+/// Whether a source may pass over rows of the ranges without reading them.
+pub(super) fn may_skip(hints: &Hints) -> bool {
+    hints.key_tails.iter().any(KeyTail::allows_seeks) || hints.changed.is_some()
 }
 
 struct Reading {

@@ -33,6 +33,13 @@ enum Link<'a> {
     Salt(&'a Salt, &'a [usize], OnceCell<Option<Choices>>),
 }
 
+impl Link<'_> {
+    /// Whether it is sure to add to the key.
+    fn has_bytes(&self) -> bool {
+        matches!(self, Self::Literal(_) | Self::Value(_, Reading { padded: Some(_), .. }))
+    }
+}
+
 struct Choices {
     spellings: Spellings,
     hull: Option<KeyRange>,
@@ -181,8 +188,13 @@ impl<'a> Chain<'a> {
                 let (links, mut ranges) = (&self.links[position..], Vec::new());
                 let choices: Vec<_> = links.iter().map(|link| spell(link).map(Choices::from)).collect();
                 Self::walk(links, choices.iter().map(Option::as_ref), MAX_TAIL_PRODUCT, |_| true, &mut ranges);
-                let ranges: KeyRanges = ranges.into_iter().collect();
-                tails.extend((!ranges.is_all()).then_some(KeyTail { lead, ranges }));
+                let mut ranges: KeyRanges = ranges.into_iter().collect();
+                let is_selective = !ranges.complement().iter().all(|gap| gap.as_point().is_some());
+                // A server cannot seek to an empty tail.
+                if links.iter().any(Link::has_bytes) {
+                    ranges = ranges.intersect(&KeyRanges::from(KeyRange::point(b"")).complement());
+                }
+                tails.extend(is_selective.then_some(KeyTail { lead, ranges }));
                 is_reached = true;
             }
             is_reached &= match link {

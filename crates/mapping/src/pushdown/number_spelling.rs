@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use skep_model::KeyRanges;
+use skep_model::{KeyRange, KeyRanges};
 use skep_types::datetime::{self, DATES, TIMESTAMPS};
 use skep_types::{HiveType, Storage};
 
@@ -36,11 +36,7 @@ pub fn spell(reading: &Reading<'_>, set: &KeyRanges, out: &mut Spellings) -> Opt
                 }
             }
         }
-        (HiveType::Date, Storage::Text) => {
-            for days in intervals(set, i128::from(*DATES.start())..=i128::from(*DATES.end())) {
-                push_days(*days.start() as i32, *days.end() as i32, out);
-            }
-        }
+        (HiveType::Date, Storage::Text) => push_dates(set, out),
         (HiveType::Timestamp, Storage::Text) if !reading.options.has_timestamp_formats() => {
             for times in intervals(set, TIMESTAMPS) {
                 push_days(datetime::date_of(*times.start()), datetime::date_of(*times.end()), out);
@@ -49,6 +45,19 @@ pub fn spell(reading: &Reading<'_>, set: &KeyRanges, out: &mut Spellings) -> Opt
         _ => return None,
     }
     Some(())
+}
+
+/// Holds every text that is cast to one of the dates.
+pub fn texts_of_dates(set: &KeyRanges) -> KeyRanges {
+    let mut texts = Spellings::default();
+    push_dates(set, &mut texts);
+    texts.exact.iter().map(|text| KeyRange::point(text)).chain(texts.open).collect()
+}
+
+fn push_dates(set: &KeyRanges, out: &mut Spellings) {
+    for days in intervals(set, i128::from(*DATES.start())..=i128::from(*DATES.end())) {
+        push_days(*days.start() as i32, *days.end() as i32, out);
+    }
 }
 
 fn is_few(numbers: &RangeInclusive<i128>) -> bool {

@@ -15,6 +15,7 @@ use skep_model::{KeyRange, KeyRanges};
 use skep_types::{HiveType, string};
 
 use super::Comparison;
+use super::number_spelling::texts_of_dates;
 
 /// An interval of up to so many ordinals is worth taking value by value.
 pub const FEW_VALUES: u128 = 256;
@@ -39,6 +40,9 @@ pub fn compared(
     comparison: Comparison,
     constants: &[ArrayRef],
 ) -> Option<KeyRanges> {
+    if ty.is_text() && constants.first().is_some_and(|array| *array.data_type() == DataType::Date32) {
+        return Some(texts_of_dates(&compared(&HiveType::Date, leading, comparison, constants)?));
+    }
     let mut equal = Vec::new();
     for array in constants {
         push_equal_ranges(ty, leading, array, &mut equal)?;

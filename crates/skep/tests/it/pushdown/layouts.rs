@@ -9,7 +9,20 @@ pub const NUMBERS: Pool = &["-128", "-11", "-2", "-1", "0", "1", "2", "7", "9", 
 const BYTES: Pool =
     &["unhex('00')", "unhex('0000')", "unhex('61')", "unhex('7F')", "unhex('80')", "unhex('FF')", "unhex('FFFF')"];
 const REALS: Pool = &["-300.5", "-1.5", "-1.0", "0.0", "0.5", "1.0", "7.0", "300.5"];
-const DATES: Pool = &["DATE '1969-12-31'", "DATE '2024-01-02'", "DATE '2024-02-29'", "DATE '2024-10-01'"];
+pub const DATES: Pool = &["DATE '1969-12-31'", "DATE '2024-01-02'", "DATE '2024-02-29'", "DATE '2024-10-01'"];
+pub const DATE_TEXTS: Pool = &[
+    "'2024-01-02'",
+    "'2024-1-2'",
+    "'02024-01-02 x'",
+    "' 2024-02-29'",
+    "'2024-002-29'",
+    "'2024-10-01T01:02'",
+    "'2024-10-1'",
+    "'1969-12-31'",
+    "'999-1-1'",
+    "'2024-02-30'",
+    "'x'",
+];
 const FLAGS: Pool = &["true", "false"];
 
 /// Keys that are not UTF-8, and the null sequence.
@@ -57,4 +70,8 @@ pub const LAYOUTS: &[Layout] = &[
     template("p{b#b}{a}"),
     template("{=pmod(b, 4):1}{b:5}/{a}"),
     template("{=reverse(a)}|{a}|{b}"),
+    template("{a:4}{b#b}"),
+    template("{b}/{a:4}"),
+    plain("k STRING", ":key", &[("k", DATE_TEXTS)]),
+    Layout { parts: &[("a", DATE_TEXTS), ("b", NUMBERS)], ..template("{b:4}|{a}|") },
 ];

@@ -1,5 +1,6 @@
 //! Queries read only the rows that they need, and give the same answers for it.
 
+pub mod hints;
 pub mod layouts;
 pub mod random;
 
@@ -27,7 +28,15 @@ pub const NARROW_QUERIES: &[(&str, &str, u64)] = &[
     ("SELECT v FROM t WHERE k = '00042'", "42\n", 1),
     ("SELECT sum(v) FROM t WHERE k > '00009' AND k <= '00019'", "145\n", 10),
     ("SELECT count(*) FROM t WHERE k LIKE '001%' OR k IN ('1', '19999')", "101\n", 101),
+    ("SELECT v FROM t WHERE k <=> '00042'", "42\n", 1),
+    (
+        "SELECT sum(v) FROM t WHERE k NOT IN ('00001', '1', '2', '3') AND k IN ('00001', '00002', '00003', '4')",
+        "5\n",
+        2,
+    ),
     ("SELECT sum(v) FROM events WHERE name = '00001' AND hour >= 2", "13\n", 2),
+    ("SELECT sum(v) FROM events WHERE (name, hour) IN (('00001', 2), ('00002', 1))", "15\n", 2),
+    ("SELECT count(*) FROM t WHERE k RLIKE '^0(001|102)|^1999'", "30\n", 30),
     ("SELECT sum(v) FROM keys JOIN t ON keys.k = t.k", "32358\n", 3),
     ("SELECT count(*), count(v) FROM keys LEFT JOIN t ON keys.k = t.k", "6\t4\n", 3),
     ("SELECT sum(v) FROM t WHERE k IN (SELECT k FROM keys)", "32351\n", 3),
@@ -47,8 +56,8 @@ pub const NARROW_QUERIES: &[(&str, &str, u64)] = &[
 ];
 
 /// The sum of a counter over the HBase scans of a query.
-pub fn counted(skep: &Skep, query: &str, counter: &str) -> u64 {
-    let plan = skep.run(&format!("EXPLAIN ANALYZE {query}"));
+pub fn counted(skep: &Skep, settings: &str, query: &str, counter: &str) -> u64 {
+    let plan = skep.run(&format!("{settings} EXPLAIN ANALYZE {query}"));
     let accounts = plan.split("HBaseScanExec").skip(1).map(|scan| scan.split_once(" read: ").expect(&plan).1);
     let count = |account: &str| {
         let mut words = account.split([' ', ',', '\n']);
@@ -57,7 +66,7 @@ pub fn counted(skep: &Skep, query: &str, counter: &str) -> u64 {
     accounts.map(count).sum()
 }
 
-fn assert_explains(skep: &Skep, statements: &str, parts: &[&str]) {
+pub fn assert_explains(skep: &Skep, statements: &str, parts: &[&str]) {
     let plan = skep.run(statements);
     assert!(parts.iter().all(|part| plan.contains(part)), "{statements}\nshould show {parts:?}:\n{plan}");
 }
@@ -68,7 +77,7 @@ fn queries_read_only_the_rows_that_they_need_and_explain_says_which() {
     fill(&skep);
     for (query, answer, rows) in NARROW_QUERIES {
         assert_eq!(skep.run(query), *answer, "{query}");
-        assert_eq!(counted(&skep, query, "rows_read"), *rows, "{query}");
+        assert_eq!(counted(&skep, "", query, "rows_read"), *rows, "{query}");
     }
 
     let query = "EXPLAIN SELECT v FROM t WHERE k >= '06' AND k < '07' AND v % 2 = 0";

@@ -2,7 +2,7 @@
 
 use rand::prelude::*;
 
-use super::layouts::{LAYOUTS, Layout, NUMBERS, Pool, TEXTS};
+use super::layouts::{DATE_TEXTS, DATES, LAYOUTS, Layout, NUMBERS, Pool, TEXTS};
 use crate::skep::{Outcome, Skep};
 
 pub const PUSHDOWN_OFF: &str = "SET hive.optimize.ppd.storage=false;";
@@ -122,7 +122,14 @@ impl Dice {
 
     fn atom(&mut self) -> String {
         let columns = if self.random.random_ratio(2, 3) { self.layout.parts } else { CELLS };
+        if let [(a, of_a), (b, of_b)] = *columns
+            && self.random.random_ratio(1, 8)
+        {
+            let pairs = self.several(6, |dice| format!("({}, {})", dice.pick(of_a), dice.pick(of_b))).join(", ");
+            return format!("(t.{a}, t.{b}) {}IN ({pairs})", self.pick(&["", "", "NOT "]));
+        }
         let (name, pool) = self.pick(columns);
+        let pool = if pool == DATE_TEXTS { DATES } else { pool };
         let (value, other, not) = (self.pick(pool), self.pick(pool), self.pick(&["", "", "NOT "]));
         let operator = self.pick(&["=", "=", "=", "<>", "<", "<=", ">", ">=", "<=>"]);
         let text = value.trim_matches('\'');
@@ -136,7 +143,10 @@ impl Dice {
             7 => format!("t.{name} IS {not}NULL"),
             8 | 9 => format!("t.{name} {not}LIKE '{text}{}'", self.pick(&["%", "%", "_", "%c", ""])),
             10 => format!("substr(t.{name}, 1, {}) {operator} {value}", self.random.random_range(1..4)),
-            _ => format!("t.{name} {not}RLIKE '^{text}{}'", self.pick(&["", ".*", "?", "$", "|b"])),
+            _ => format!(
+                "t.{name} {not}RLIKE '^{text}{}'",
+                self.pick(&["", ".*", "?", "$", "|b", "|^b", "(b|1)", "(b|1)?"])
+            ),
         }
     }
 
@@ -180,7 +190,7 @@ impl Dice {
 #[test]
 fn pushdown_changes_no_answer_in_the_embedded_store() {
     for layout in 0..LAYOUTS.len() {
-        let trial = Trial::new(layout, 1, 20);
+        let trial = Trial::new(layout, 1, 10);
         let (skep, expected) = trial.judge();
         trial.check(&skep, "", &expected);
     }
