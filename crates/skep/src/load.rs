@@ -45,7 +45,7 @@ enum Verb {
     Resume { id: String },
     /// End a load and remove its files; what is already loaded stays
     Abort { id: String },
-    /// Load the HFiles in DIR/FAMILY/ into an HBase table of the catalog; they stay as they are
+    /// Load the HFiles in DIR/FAMILY/ into a table, named as in the catalog or in HBase; they stay as they are
     Files { dir: String, table: String },
     /// Print Prometheus metrics
     Metrics,

@@ -43,8 +43,11 @@ pub(super) fn config(context: &StatementContext, table: &Table, hbase: &HBase) -
 impl Place {
     /// The one that the settings name now.
     pub fn of(context: &StatementContext, table: &Table, hbase: &HBase) -> Result<Self> {
-        let config = config(context, table, hbase);
-        if Address::of(&config)?.is_some() {
+        Self::named_by(context, &config(context, table, hbase))
+    }
+
+    pub fn named_by(context: &StatementContext, config: &Config) -> Result<Self> {
+        if Address::of(config)?.is_some() {
             let is_clients = |name: &str| {
                 ["hbase.", "zookeeper.", "hadoop.", "fs.default", "skep.client."].iter().any(|it| name.starts_with(it))
             };

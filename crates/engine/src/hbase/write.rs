@@ -13,7 +13,7 @@ use crate::catalog::{HBase, Table};
 use crate::context::StatementContext;
 use crate::exec::Runnable;
 use crate::settings::flag;
-use crate::settings::known::{LOAD_APPROVAL, LOAD_TARGETS, WRITE_MODE};
+use crate::settings::known::WRITE_MODE;
 
 /// The embedded store logs up to this many bytes of cells, and takes more as files.
 const EMBEDDED_LOG_BYTES: u64 = 256 << 10;
@@ -39,11 +39,15 @@ pub(crate) async fn sort(
             Ok(blank_rows)
         }
     };
-    if let blank @ 1.. = plan.started(context).for_each_partition(feed).await?.into_iter().sum::<usize>() {
+    let blank_lines_before = context.lines.blank();
+    let blank = plan.started(context).for_each_partition(feed).await?.into_iter().sum::<usize>();
+    if blank > 0 {
         context.notify(format!("skipped {blank} blank row(s)"));
     }
     context.progress().begin("sorting");
-    sorter.finish().await
+    let mut sorted = sorter.finish().await?;
+    sorted.blank_rows = blank as u64 + context.lines.blank() - blank_lines_before;
+    Ok(sorted)
 }
 
 /// An HBase table that is open for one statement's writes.
@@ -79,12 +83,25 @@ impl HBaseTarget {
             writer.schema().name == hbase.table && site.id == hbase.binding.id()
         };
         let shared = open.iter().find(is_same).map(|other| other.destination.target.writer.clone());
-        let destination = Destination::open(context, table, hbase, shared).await?;
+        let opening = async {
+            let destination = Destination::open(context, table, hbase, shared).await?;
+            let schema = destination.target.writer.schema();
+            encoder.write_columns().iter().try_for_each(|column| schema.family(&column.family).map(drop))?;
+            Ok(destination)
+        };
+        let destination = match opening.await {
+            Err(error) => {
+                let config = super::place::config(context, table, hbase);
+                if loads::is_demanded(&config) || loads::is_chosen(&config) {
+                    loads::record_failure(context, &config, &hbase.table).await;
+                }
+                return Err(error);
+            }
+            Ok(destination) => destination,
+        };
         if flag(&destination.config, GENERATE_HFILES, false)? {
             return Err(Error::Unsupported(format!("{GENERATE_HFILES} for any statement but INSERT")));
         }
-        let schema = destination.target.writer.schema();
-        encoder.write_columns().iter().try_for_each(|column| schema.family(&column.family).map(drop))?;
         let timestamp = super::mapping(context, table)?.put_timestamp();
         Ok(Self { destination, columns: encoder.write_columns().to_vec(), timestamp })
     }
@@ -92,13 +109,7 @@ impl HBaseTarget {
     /// Begins the bulk load that the settings ask for, if they do. Its timestamp must be fixed before the input is read.
     pub async fn begin(&self, context: &StatementContext) -> Result<Option<BulkLoad>> {
         let config = &self.destination.config;
-        let is_bulk = match WRITE_MODE.text(config) {
-            Some(mode) => mode.eq_ignore_ascii_case("bulk"),
-            None => loads::staging_path(config).is_some(),
-        };
-        // Puts would pass by the approval and the further clusters.
-        let must_be_bulk = LOAD_APPROVAL.is(config, "required") || LOAD_TARGETS.text(config).is_some();
-        if must_be_bulk || (is_bulk && !self.is_embedded()) {
+        if loads::is_demanded(config) || (loads::is_chosen(config) && !self.is_embedded()) {
             self.begin_bulk(context).await.map(Some)
         } else {
             Ok(None)

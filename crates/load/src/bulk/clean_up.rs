@@ -2,11 +2,11 @@
 //!
 //! `accesses` are always those of the journal's targets.
 
-use skep_compact::restore;
 use skep_fs::found;
-use skep_model::{Backend, Error, Result, now_millis};
+use skep_model::{Error, Result, now_millis};
 
 use super::adopt::outcome;
+use super::holds::restore_compaction;
 use super::read_back::Sample;
 use super::settle::settle;
 use super::target::Access;
@@ -44,12 +44,6 @@ async fn restore_compactions(journal: &Journal, accesses: &[Access]) -> Result<(
         restore_compaction(journal, number, &*access.backend).await?;
     }
     Ok(())
-}
-
-pub(super) async fn restore_compaction(journal: &Journal, number: usize, backend: &dyn Backend) -> Result<()> {
-    let Some(hold) = journal.read(|record| record.targets.get(number)?.hold.clone()) else { return Ok(()) };
-    restore(backend, &hold).await?;
-    journal.update(|record| record.targets[number].hold = None)
 }
 
 /// A directory that cannot be removed stays in the journal, for [`abort`].

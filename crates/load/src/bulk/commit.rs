@@ -3,19 +3,21 @@
 use std::time::Instant;
 
 use futures::future::try_join_all;
-use skep_compact::{Hold, hold};
 use skep_fs::ScratchDir;
 use skep_model::{Error, Progress, Result, Staged};
 
 use super::adopt::{Adoption, outcome};
-use super::clean_up::{end, restore_compaction};
+use super::clean_up::end;
 use super::copy::Copier;
 use super::cut::cell_count;
+use super::holds::{hold_compaction, restore_compaction};
 use super::outlet::Outlet;
 use super::read_back::{ReadBack, SAMPLED_CELLS, Sample};
 use super::safety::{refuse_crowded_stores, shares};
+use super::settle::settle;
 use super::target::Target;
 use super::throttle::Throttle;
+use super::verify::check_again;
 use crate::journal::Origin;
 use crate::report::with_outcome;
 use crate::{Counts, Journal, State};
@@ -36,18 +38,21 @@ pub struct StagedLoad {
     targets: Vec<Target>,
     throttle: Throttle,
     scratch: Vec<ScratchDir>,
+    /// Whether another process last checked the files and the stores.
+    has_waited: bool,
 }
 
 impl StagedLoad {
     pub(super) fn new(journal: Journal, targets: Vec<Target>, scratch: Vec<ScratchDir>) -> Self {
-        Self { throttle: Throttle::new(journal.read(|record| record.bandwidth)), journal, targets, scratch }
+        let throttle = Throttle::new(journal.read(|record| record.bandwidth));
+        Self { throttle, journal, targets, scratch, has_waited: false }
     }
 
     /// Takes up a load that [`Journal::check_resumable`] passes. `targets` are its [`Journal::sites`].
     pub async fn resume(journal: Journal, targets: Vec<Target>, progress: &Progress) -> Result<Self> {
         journal.check_resumable()?;
         journal.update(|record| (record.is_kept, record.failure) = (true, None))?;
-        let load = Self::new(journal, targets, Vec::new());
+        let load = Self { has_waited: true, ..Self::new(journal, targets, Vec::new()) };
         if load.journal.state() == State::Copying { load.distribute(progress).await } else { Ok(load) }
     }
 
@@ -57,7 +62,11 @@ impl StagedLoad {
 
     /// The files that wait for the first target.
     pub fn files(&self) -> Vec<Staged> {
-        self.journal.read(|record| record.targets[0].waiting.clone())
+        self.waiting(0)
+    }
+
+    fn waiting(&self, number: usize) -> Vec<Staged> {
+        self.journal.read(|record| record.targets[number].waiting.clone())
     }
 
     /// Gives every target its files, checked.
@@ -75,7 +84,7 @@ impl StagedLoad {
                 (record.copied_bytes, record.copy_millis) = (copied_bytes, began.elapsed().as_millis() as u64);
             }
         });
-        self.refuse_crowded_stores().await?;
+        self.refuse_crowded_stores().await.map_err(|error| with_outcome(error, "nothing was loaded"))?;
         self.journal.update(|record| (record.state, record.files) = (State::Staged, Vec::new()))?;
         Ok(self)
     }
@@ -98,7 +107,7 @@ impl StagedLoad {
             let out = Outlet { files: &target.files, spec: &spec, throttle: &self.throttle };
             let keeps_form = record.origin == Origin::Foreign || files.iter().all(has_form);
             progress.expect(files.iter().map(|file| file.bytes).sum());
-            files = Copier { source: &first.files, out, keeps_form, progress }.copy(&files).await?;
+            files = Copier::new(&first.files, out, keeps_form, progress).copy(&files).await?;
         }
         if cell_count(&files) != record.counts.cells {
             let (found, counted) = (cell_count(&files), record.counts.cells);
@@ -112,10 +121,18 @@ impl StagedLoad {
 
     async fn refuse_crowded_stores(&self) -> Result<()> {
         for (number, target) in self.targets.iter().enumerate().filter(|(_, target)| target.is_cluster()) {
-            let files = self.journal.read(|record| record.targets[number].waiting.clone());
-            refuse_crowded_stores(&*target.writer, &files, target.files.config()).await?;
+            refuse_crowded_stores(&*target.writer, &self.waiting(number), target.files.config()).await?;
         }
         Ok(())
+    }
+
+    /// While a load waits, its files may be damaged and its stores may fill.
+    async fn check_again(&self, progress: &Progress) -> Result<()> {
+        for (number, target) in self.targets.iter().enumerate() {
+            settle(&self.journal, number, target).await?;
+            check_again(&target.files, &self.waiting(number), progress).await?;
+        }
+        self.refuse_crowded_stores().await
     }
 
     /// Leaves the load to wait if it lacks an approval, and says whether it does.
@@ -134,11 +151,12 @@ impl StagedLoad {
         if self.stops_for_approval()? {
             return Err(Error::Denied(format!("load {} needs an approval", self.journal.id())));
         }
+        if self.has_waited
+            && let Err(error) = self.check_again(progress).await
+        {
+            return Err(self.keep_after(error));
+        }
         if self.journal.state() != State::Loading {
-            // A load that has waited meets other stores than it was checked against.
-            if self.scratch.is_empty() {
-                self.refuse_crowded_stores().await?;
-            }
             self.draw_samples().await?;
             self.journal.update(|record| (record.state, record.is_kept) = (State::Loading, true))?;
             self.keep();
@@ -163,8 +181,8 @@ impl StagedLoad {
     /// The files are gone once they are loaded, so the journal keeps what is to be read back.
     async fn draw_samples(&self) -> Result<()> {
         for (number, target) in self.targets.iter().enumerate().filter(|(_, target)| target.is_cluster()) {
-            let (files, mut sample) = (self.journal.read(|it| it.targets[number].waiting.clone()), Sample::default());
-            sample.draw(&target.files, &files, SAMPLED_CELLS).await?;
+            let mut sample = Sample::default();
+            sample.draw(&target.files, &self.waiting(number), SAMPLED_CELLS).await?;
             self.journal.amend(|record| record.targets[number].sample = sample);
         }
         Ok(())
@@ -173,12 +191,7 @@ impl StagedLoad {
     async fn load(&self, number: usize, target: &Target, progress: &Progress) -> Result<()> {
         let journal = &self.journal;
         if journal.read(|record| record.holds_compaction && !record.targets[number].waiting.is_empty()) {
-            let schema = target.writer.schema();
-            // The table's own note says what to restore.
-            let intended = Hold { table: schema.name.clone(), previous: None };
-            journal.update(|record| record.targets[number].hold = Some(intended))?;
-            let taken = hold(&*target.backend, &schema.name).await?;
-            journal.amend(|record| record.targets[number].hold = Some(taken));
+            hold_compaction(journal, number, target.backend.clone()).await?;
         }
         Adoption { journal, number, target, throttle: &self.throttle, progress }.run().await?;
         if target.is_cluster() && journal.read(|record| record.targets[number].read_back.is_none()) {

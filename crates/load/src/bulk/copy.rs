@@ -4,6 +4,7 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use skep_fs::{FileSystems, UrlExt};
 use skep_model::{Error, Progress, Result, Staged};
+use tokio::sync::Semaphore;
 
 use super::cut::cut;
 use super::outlet::Outlet;
@@ -11,18 +12,24 @@ use super::spec::{FileSpec, region_of};
 use super::verify::Fingerprint;
 
 const READ_BYTES: u64 = 1 << 20;
-/// Some are sent while others are read back.
 const RUNS_AT_ONCE: usize = 4;
+/// The others are read back meanwhile. If all sent at once they would end together, and the link would then idle.
+const SENDERS: usize = 2;
 
 pub struct Copier<'a> {
-    pub source: &'a FileSystems,
-    pub out: Outlet<'a>,
+    source: &'a FileSystems,
+    out: Outlet<'a>,
     /// Whether the target wants the codec, encoding and bloom filter that the files have.
-    pub keeps_form: bool,
-    pub progress: &'a Progress,
+    keeps_form: bool,
+    progress: &'a Progress,
+    senders: Semaphore,
 }
 
-impl Copier<'_> {
+impl<'a> Copier<'a> {
+    pub fn new(source: &'a FileSystems, out: Outlet<'a>, keeps_form: bool, progress: &'a Progress) -> Self {
+        Self { source, out, keeps_form, progress, senders: Semaphore::new(SENDERS) }
+    }
+
     /// The copies by first row and family, all read back.
     pub async fn copy(&self, files: &[Staged]) -> Result<Vec<Staged>> {
         let runs = runs(files, self.out.spec);
@@ -51,6 +58,7 @@ impl Copier<'_> {
         if source.len() != file.bytes {
             return Err(Error::corrupt(file.url.to_hadoop(), 0, format!("it no longer has {} bytes", file.bytes)));
         }
+        let turn = self.senders.acquire().await.map_err(Error::internal)?;
         let (mut writer, mut fingerprint) = (out.create(region, &file.family).await?, Fingerprint::default());
         let read = |start: u64| source.read_range(start..file.bytes.min(start + READ_BYTES));
         let mut reads = stream::iter((0..file.bytes).step_by(READ_BYTES as usize)).map(read).buffered(2).boxed();
@@ -59,6 +67,7 @@ impl Copier<'_> {
             self.progress.advance(0, bytes.len() as u64);
             out.throttle.write(&mut writer, bytes).await?;
         }
+        drop(turn);
         let copy = Staged { url: writer.url().clone(), ..file.clone() };
         writer.finish().await?;
         // Decoding also finds damage that the source took after it was written.

@@ -121,6 +121,7 @@ impl BulkLoad {
     pub async fn stage(self, sorted: &Sorted, progress: &Progress) -> Result<StagedLoad> {
         let bandwidth = if self.is_in_place() { self.journal.read(|record| record.bandwidth) } else { Some(0) };
         let out = Outlet { files: &self.targets[0].files, spec: &self.spec, throttle: &Throttle::new(bandwidth) };
+        self.journal.amend(|record| record.blank_rows = sorted.blank_rows);
         let staged = write_through(out, sorted, progress).await?;
         self.accept(staged, progress).await
     }

@@ -16,6 +16,7 @@ mod copy;
 mod cut;
 mod file_set;
 mod foreign;
+mod holds;
 mod load;
 mod outlet;
 mod read_back;

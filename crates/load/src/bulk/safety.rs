@@ -51,7 +51,7 @@ pub async fn refuse_crowded_stores(writer: &dyn Writer, files: &[Staged], config
         if present + added + SPARE_FILES > blocking {
             return Err(Error::Limit(format!(
                 "family {family} in region {} of table {} has {present} files and the load would add {added}, too \
-                 near the {blocking} at which writes block: compact or split the region first; nothing was loaded",
+                 near the {blocking} at which writes block: compact or split the region first",
                 region.range, schema.name
             )));
         }

@@ -5,12 +5,13 @@
 //! prove that every byte is the one that was written.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crc32fast::Hasher;
 use futures::{StreamExt, TryStreamExt, stream};
-use skep_fs::FileSystems;
+use skep_fs::{FileSystems, RandomRead};
 use skep_hfile::{HFile, check};
-use skep_model::{Error, Result, Staged};
+use skep_model::{Error, Progress, Result, Staged};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::parallel::cores;
@@ -55,13 +56,27 @@ impl Fingerprint {
             compared?;
         }
 
-        let file = HFile::open(source.clone()).await?;
-        let cells = if decode { check(&file).await?.cells } else { staged.cells };
-        let rows = file.first_key().zip(file.info().last_key()).map(|(first, last)| (first.row, last.row));
-        if (file.byte_count(), cells, rows) != (staged.bytes, staged.cells, Some((&staged.first_row, &staged.last_row)))
-        {
-            return Err(Error::corrupt(file.name(), 0, "it does not hold the cells that were written to it"));
-        }
-        Ok(())
+        check_contents(source.clone(), staged, decode).await
     }
+}
+
+/// For files that another process wrote. Their blocks' own checksums stand in for the fingerprint.
+pub async fn check_again(files: &FileSystems, staged: &[Staged], progress: &Progress) -> Result<()> {
+    progress.begin("checking HFiles");
+    progress.expect(staged.iter().map(|file| file.bytes).sum());
+    for file in staged {
+        check_contents(files.open(&file.url).await?, file, true).await?;
+        progress.advance(0, file.bytes);
+    }
+    Ok(())
+}
+
+async fn check_contents(source: Arc<dyn RandomRead>, staged: &Staged, decode: bool) -> Result<()> {
+    let file = HFile::open(source).await?;
+    let cells = if decode { check(&file).await?.cells } else { staged.cells };
+    let rows = file.first_key().zip(file.info().last_key()).map(|(first, last)| (first.row, last.row));
+    if (file.byte_count(), cells, rows) != (staged.bytes, staged.cells, Some((&staged.first_row, &staged.last_row))) {
+        return Err(Error::corrupt(file.name(), 0, "it does not hold the cells that were written to it"));
+    }
+    Ok(())
 }

@@ -40,6 +40,7 @@ struct Shared {
     /// Each with its target's number.
     calls: Mutex<Vec<(usize, LoadCall)>>,
     stored: Option<(PathBuf, Lock)>,
+    altering: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Journal {
@@ -49,7 +50,7 @@ impl Journal {
     }
 
     fn new(record: Record, calls: Vec<(usize, LoadCall)>, stored: Option<(PathBuf, Lock)>) -> Self {
-        Self(Arc::new(Shared { record: record.into(), calls: calls.into(), stored }))
+        Self(Arc::new(Shared { record: record.into(), calls: calls.into(), stored, altering: Arc::default() }))
     }
 
     pub fn id(&self) -> String {
@@ -117,6 +118,11 @@ impl Journal {
     pub fn time_left(&self) -> Option<Duration> {
         let left = self.read(|record| record.deadline_millis)?.saturating_sub(now_millis());
         Some(Duration::from_millis(left.max(0).unsigned_abs()))
+    }
+
+    /// The load changes its tables' settings one change at a time.
+    pub(crate) async fn turn_to_alter(&self) -> tokio::sync::OwnedMutexGuard<()> {
+        self.0.altering.clone().lock_owned().await
     }
 
     pub(crate) fn is_stored(&self) -> bool {

@@ -84,6 +84,9 @@ pub struct Record {
     pub is_kept: bool,
     pub stamp: Stamp,
     pub counts: Counts,
+    /// Lines and rows of the input that were skipped.
+    #[serde(default)]
+    pub blank_rows: u64,
     pub bandwidth: Option<u64>,
     pub copied_bytes: u64,
     pub copy_millis: u64,
@@ -129,6 +132,7 @@ impl Record {
             is_kept: false,
             stamp: Stamp::default(),
             counts: Counts::default(),
+            blank_rows: 0,
             bandwidth: None,
             copied_bytes: 0,
             copy_millis: 0,

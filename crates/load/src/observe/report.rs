@@ -29,6 +29,8 @@ pub struct LoadReport {
     pub cells: u64,
     pub repeated_rows: u64,
     pub empty_rows: u64,
+    /// Lines and rows of the input that were skipped.
+    pub blank_rows: u64,
     pub copied_bytes: u64,
     /// With the check of the copies.
     pub copy_millis: u64,
@@ -48,6 +50,8 @@ pub struct TargetReport {
     pub read_back: Option<ReadBack>,
     /// Of the whole table after the load, as HBase measures it on HDFS.
     pub locality: Option<f64>,
+    /// Whether the load has yet to turn the table's compactions on again.
+    pub holds_compaction: bool,
     /// As they were when the files were staged.
     pub regions: Vec<RegionShare>,
 }
@@ -84,6 +88,7 @@ impl LoadReport {
             cells: record.counts.cells,
             repeated_rows: record.counts.repeated_rows,
             empty_rows: record.counts.empty_rows,
+            blank_rows: record.blank_rows,
             copied_bytes: record.copied_bytes,
             copy_millis: record.copy_millis,
             staging: record.scratch.iter().map(|(_, dir)| skep_fs::UrlExt::to_hadoop(dir)).collect(),
@@ -100,6 +105,10 @@ impl LoadReport {
         !self.running && !self.state.is_final() && self.state != State::AwaitingApproval
     }
 
+    pub fn holds_compaction(&self) -> bool {
+        self.targets.iter().any(|target| target.holds_compaction)
+    }
+
     /// The state, and whether the load has stalled in it.
     pub fn status(&self) -> String {
         format!("{}{}", self.state, if self.is_stalled() { " (stalled)" } else { "" })
@@ -111,7 +120,7 @@ impl LoadReport {
 }
 
 impl TargetReport {
-    fn of(Delivery { site, waiting, loaded, regions, read_back, locality, .. }: &Delivery) -> Self {
+    fn of(Delivery { site, waiting, loaded, regions, read_back, locality, hold, .. }: &Delivery) -> Self {
         Self {
             cluster: site.address.clone(),
             files: waiting.len() + loaded.len(),
@@ -120,6 +129,7 @@ impl TargetReport {
             loaded_cells: loaded.iter().map(|file: &Staged| file.cells).sum(),
             read_back: *read_back,
             locality: *locality,
+            holds_compaction: hold.is_some(),
             regions: regions.clone(),
         }
     }
@@ -146,6 +156,12 @@ impl fmt::Display for LoadReport {
         self.failure.iter().try_for_each(|failure| write!(f, "\nfailure: {failure}"))?;
         self.staging.iter().try_for_each(|dir| write!(f, "\nstaged in {dir}"))?;
         write!(f, "\n{}{cells} cell(s)", self.rows.map(|rows| format!("{rows} row(s), ")).unwrap_or_default())?;
+        for (count, kind) in [(self.repeated_rows, "repeated"), (self.empty_rows, "empty"), (self.blank_rows, "blank")]
+        {
+            if count > 0 {
+                write!(f, ", {count} {kind} row(s)")?;
+            }
+        }
         for target @ TargetReport { cluster, files, bytes, loaded_files, .. } in &self.targets {
             write!(
                 f,
@@ -153,6 +169,9 @@ impl fmt::Display for LoadReport {
                 target.skew()
             )?;
             target.locality.iter().try_for_each(|locality| write!(f, ", locality {locality:.2}"))?;
+            if target.holds_compaction {
+                f.write_str(", compactions held back")?;
+            }
             write!(f, "\n{:>7} {:>13} {:>15} {:>6}  region starts at", "files", "cells", "bytes", "skew")?;
             for RegionShare { start_key, files, cells, bytes, skew, .. } in &target.regions {
                 write!(f, "\n{files:>7} {cells:>13} {bytes:>15} {skew:>6.2}  '{start_key}'")?;

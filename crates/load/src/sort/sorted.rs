@@ -24,6 +24,8 @@ pub struct Sorted {
     pub(super) window: usize,
     /// Why the rows cannot be Puts.
     pub(super) oversized_cell: Option<String>,
+    /// Lines and rows that the caller skipped, for the report of a load.
+    pub blank_rows: u64,
 }
 
 pub(super) enum Rows {

@@ -77,7 +77,15 @@ impl Sorter {
             Some(runs) => (Rows::Spilled(self.0.reduce(runs, size).await?), budget.spilled_pacing(size)),
             None => (Rows::Resident(self.0.deal(batches, size).await?), budget.resident_pacing(size)),
         };
-        Ok(Sorted { columns: columns.clone(), rows, size, pacing, window: budget.window(), oversized_cell })
+        Ok(Sorted {
+            columns: columns.clone(),
+            rows,
+            size,
+            pacing,
+            window: budget.window(),
+            oversized_cell,
+            blank_rows: 0,
+        })
     }
 }
 

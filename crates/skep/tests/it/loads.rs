@@ -87,6 +87,31 @@ fn a_load_waits_for_its_approval_and_records_it() {
     skep.load_fails(&["resume", id], "version 2 of a load's journal");
 }
 
+#[test]
+fn a_file_that_is_damaged_while_its_load_waits_is_not_loaded() {
+    let skep = Skep::new();
+    skep.run(&[create("t", APPROVAL), insert("t", 5000)].concat());
+    let (id, file) = (&skep.unfinished_loads()[0].0, &hfiles(&skep.home().join("staging"))[0]);
+    let (sound, mut damaged) = (std::fs::read(file).unwrap(), std::fs::read(file).unwrap());
+    damaged[sound.len() / 2] ^= 1;
+    std::fs::write(file, damaged).unwrap();
+    skep.load_fails(&["approve", id], "is damaged");
+    assert_eq!(skep.run("SELECT count(*) FROM t"), "0\n");
+    std::fs::write(file, sound).unwrap();
+    skep.load(&["resume", id]);
+    assert_eq!(skep.run("SELECT count(*) FROM t"), "5000\n");
+}
+
+#[test]
+fn a_load_that_cannot_reach_its_table_is_reported() {
+    let skep = Skep::new().with(&["--hiveconf", "skep.load.alert.command=tee told.json"]);
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let nowhere = format!("SET hbase.zookeeper.quorum={closed}; SET skep.write.mode=bulk;");
+    skep.fails(&[create("t", ""), nowhere, insert("t", 1)].concat(), &["ZooKeeper"]);
+    assert!(std::fs::read_to_string(skep.dir().join("told.json")).unwrap().contains("ZooKeeper"));
+    assert_eq!(skep.latest_report()["state"], "failed");
+}
+
 /// Answers one request, and returns its first line and its body.
 fn receive(listener: &TcpListener, status: &str) -> (String, Value) {
     let mut stream = BufReader::new(listener.accept().unwrap().0);
@@ -157,6 +182,17 @@ fn generated_files_replace_the_last_ones_and_load_later() {
         assert_eq!(skep.run(&format!("SELECT count(*), sum(a), count(b) FROM {table}")), "100\t4950\t100\n");
     }
     assert_eq!(hfiles(&skep.dir().join("out")), files);
+
+    // HBase's own name will do, and keeps the approval of a table that maps it.
+    let guarded =
+        create("w", &format!("{APPROVAL}, 'hbase.table.name' = 'ns:W'")).replace("TABLE w", "EXTERNAL TABLE w");
+    skep.run(&guarded);
+    skep.load(&["files", "out", "ns:W"]);
+    skep.load(&["abort", &skep.unfinished_loads()[0].0]);
+    skep.run("DROP TABLE w");
+    skep.load(&["files", "out", "ns:W"]);
+    assert_eq!(skep.run(&format!("{guarded} SELECT sum(a) FROM w")), "4950\n");
+    skep.load_fails(&["files", "out", "absent"], "absent does not exist");
 
     skep.fails(&format!("SET hive.hbase.generatehfiles=true; {}", insert("t", 1)), &["needs hfile.family.path"]);
     skep.fails(&format!("{GENERATE} SET hfile.family.path=out; {}", insert("t", 1)), &["family's name (f, g)"]);

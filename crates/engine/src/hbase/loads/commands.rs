@@ -6,7 +6,7 @@ use skep_model::{Error, Result};
 
 use super::sites::{self, Destination};
 use super::{journals, watch};
-use crate::catalog::{FullName, Storage};
+use crate::catalog::{FullName, Storage, Table};
 use crate::context::StatementContext;
 use crate::settings::known::LOAD_BANDWIDTH;
 use crate::settings::user_name;
@@ -22,7 +22,7 @@ pub enum LoadCommand {
     Approve(String),
     Resume(String),
     Abort(String),
-    /// `table` is one of the catalog.
+    /// `table` is a name in the catalog, or else in HBase.
     Files {
         dir: String,
         table: String,
@@ -115,33 +115,65 @@ async fn end(context: &StatementContext, journal: Journal) -> Result<()> {
 }
 
 async fn load_files(context: &StatementContext, dir: &str, table: &str) -> Result<()> {
-    let table = table.to_lowercase();
-    let (database, name) = table.split_once('.').unwrap_or((&context.session.database, &table));
-    let table = context.catalog().table(&FullName { database: database.into(), table: name.into() })?;
-    let Storage::Hbase(hbase) = &table.storage else {
-        return Err(Error::Invalid(format!("{} is not an HBase table, so it takes no HFiles", table.name)));
+    let destination = match mapped_table(context, table)? {
+        Some(table) => {
+            let Storage::Hbase(hbase) = &table.storage else {
+                return Err(Error::Invalid(format!("{} is not an HBase table, so it takes no HFiles", table.name)));
+            };
+            Destination::open(context, &table, hbase, None).await?
+        }
+        None => Destination::unmapped(context, &table.parse()?).await?,
     };
-    let destination = Destination::open(context, &table, hbase, None).await?;
-    let files = ForeignFiles::examine(&context.files, &context.files.parse(dir)?, context.progress()).await?;
+    let examined =
+        async { ForeignFiles::examine(&context.files, &context.files.parse(dir)?, context.progress()).await };
+    let files = match examined.await {
+        Ok(files) => files,
+        Err(error) => {
+            super::record_failure(context, &destination.config, &destination.target.writer.schema().name).await;
+            return Err(error);
+        }
+    };
     let load = super::begin(context, &destination, files.families(), None).await?;
     super::commit(context, load.accept_foreign(files, context.progress()).await?).await
+}
+
+/// The catalog's table of that name, or else one that maps the HBase table of that name, so that its approval holds.
+fn mapped_table(context: &StatementContext, name: &str) -> Result<Option<Table>> {
+    let lower = name.to_lowercase();
+    let (database, table) = lower.split_once('.').unwrap_or((&context.session.database, &lower));
+    if let Some(table) = found(context.catalog().table(&FullName { database: database.into(), table: table.into() }))? {
+        return Ok(Some(table));
+    }
+    let name = name.parse()?;
+    let maps_it = |table: &Table| matches!(&table.storage, Storage::Hbase(hbase) if hbase.table == name);
+    let bound: Vec<_> = context.catalog().tables(None)?.into_iter().filter(maps_it).collect();
+    match &bound[..] {
+        [] | [_] => Ok(bound.into_iter().next()),
+        [first, second, ..] => Err(Error::Invalid(format!(
+            "both {} and {} map HBase table {name}: name the one whose settings are to hold",
+            first.name, second.name
+        ))),
+    }
 }
 
 async fn check(context: &StatementContext) -> Result<()> {
     let (journals, alerts) = (journals(context), watch::alerts(&context.config)?);
     let mut needy = Vec::new();
     for mut report in reports(context)?.into_iter().filter(|report| !report.state.is_final()) {
-        if report.is_stalled() && report.failure.is_none() {
+        let has_died = report.failure.is_none();
+        if report.is_stalled() && (has_died || report.holds_compaction()) {
             let journal = journals.open(&report.id).await?;
             if journal.state() != report.state {
                 continue;
             }
             journal.keep();
-            let ended =
-                async { give_up(&journal, &confirmed(context, &journal).await?, "its process died".into()).await };
+            let failure = report.failure.unwrap_or_else(|| "its process died".into());
+            let ended = async { give_up(&journal, &confirmed(context, &journal).await?, failure).await };
             ended.await.unwrap_or_else(|error| context.notify(error.to_string()));
             report = journal.close().0;
-            watch::raise(&context.resources, &alerts, Event::Failed, &report).await;
+            if has_died {
+                watch::raise(&context.resources, &alerts, Event::Failed, &report).await;
+            }
         }
         if report.missed_deadline && journals.claim_overdue(&report.id)? {
             watch::raise(&context.resources, &alerts, Event::MissedDeadline, &report).await;

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use indicatif::HumanBytes;
 use skep_fs::{Url, local_url};
-use skep_load::{BulkLoad, BulkOptions, Journal, Journals, StagedLoad, Target};
-use skep_model::{Config, Error, Result};
+use skep_load::{BulkLoad, BulkOptions, Journal, Journals, LoadReport, StagedLoad, Target};
+use skep_model::{Config, Error, Result, TableName};
 
 pub use self::commands::LoadCommand;
 pub(super) use self::sites::Destination;
@@ -19,7 +19,7 @@ use super::write::summarize;
 use crate::context::StatementContext;
 use crate::settings::known::{
     LOAD_APPROVAL, LOAD_BANDWIDTH, LOAD_BYPASS, LOAD_COMMAND, LOAD_DEADLINE, LOAD_HOLD, LOAD_METRICS, LOAD_STAGING,
-    LOAD_WEBHOOK,
+    LOAD_TARGETS, LOAD_WEBHOOK, WRITE_MODE,
 };
 use crate::settings::user_name;
 
@@ -27,7 +27,34 @@ fn journals(context: &StatementContext) -> Journals {
     Journals::new(context.resources.home.loads())
 }
 
-pub(super) fn staging_path(config: &Config) -> Option<String> {
+/// Whether the settings ask for a bulk load.
+pub(super) fn is_chosen(config: &Config) -> bool {
+    WRITE_MODE.text(config).map_or_else(|| staging_path(config).is_some(), |mode| mode.eq_ignore_ascii_case("bulk"))
+}
+
+/// Whether Puts would pass by an approval or by further clusters.
+pub(super) fn is_demanded(config: &Config) -> bool {
+    LOAD_APPROVAL.is(config, "required") || LOAD_TARGETS.text(config).is_some()
+}
+
+/// Starts a journal that the statement will see to its end. Also gives the number of that watch.
+async fn watched_journal(context: &StatementContext, config: &Config, table: &TableName) -> Result<(Journal, usize)> {
+    let alerts = watch::alerts(&context.config)?;
+    let deadline = LOAD_DEADLINE.number(config).map(Duration::from_secs);
+    let journal = journals(context).create(table.clone(), user_name(), deadline).await?;
+    let watch = context.loads.watch(context, &journal, alerts);
+    Ok((journal, watch))
+}
+
+/// For a statement that is failing before its load could begin, as when the cluster is down. The load still gets
+/// its report and its alert.
+pub(super) async fn record_failure(context: &StatementContext, config: &Config, table: &TableName) {
+    if let Err(error) = watched_journal(context, config, table).await {
+        context.notify(error.to_string());
+    }
+}
+
+fn staging_path(config: &Config) -> Option<String> {
     LOAD_STAGING.text(config).or_else(|| config.get("hfile.temp.path"))
 }
 
@@ -60,10 +87,7 @@ pub(super) async fn begin(
             return Err(Error::Invalid(format!("{} cannot be a table's property: SET it", setting.name)));
         }
     }
-    let alerts = watch::alerts(&context.config)?;
-    let deadline = LOAD_DEADLINE.number(config).map(Duration::from_secs);
-    let journal = journals(context).create(table.clone(), user_name(), deadline).await?;
-    let watch = context.loads.watch(context, &journal, alerts);
+    let (journal, watch) = watched_journal(context, config, table).await?;
     let targets = destination.with_further_targets(context).await?;
     context.loads.set_accesses(watch, targets.iter().map(Target::access).collect());
 
@@ -101,7 +125,11 @@ pub(super) async fn commit(context: &StatementContext, mut load: StagedLoad) -> 
         return Ok(());
     }
     let report = load.commit(context.progress()).await?;
-    let targets = journal.report().targets;
+    let LoadReport { targets, copied_bytes, copy_millis, .. } = journal.report();
+    if copied_bytes > 0 {
+        let rate = HumanBytes(copied_bytes * 1000 / copy_millis.max(1));
+        context.summarize(format!("Copied and checked {}, at {rate} a second", HumanBytes(copied_bytes)));
+    }
     for target in &targets {
         let read_back = target.read_back.unwrap_or_default();
         let place = if targets.len() == 1 { table.to_string() } else { format!("{table} at {}", target.cluster) };
@@ -111,7 +139,8 @@ pub(super) async fn commit(context: &StatementContext, mut load: StagedLoad) -> 
                 read_back.sampled, read_back.behind_newer_cells, read_back.deleted_or_expired
             ));
         }
-        let how = format!("in {} HFile(s) of {}", target.files, HumanBytes(target.bytes));
+        let locality = target.locality.map(|share| format!("; its locality is {share:.2}")).unwrap_or_default();
+        let how = format!("in {} HFile(s) of {}{locality}", target.files, HumanBytes(target.bytes));
         summarize(context, report.counts, &format!("HBase table {place}"), &how);
     }
     Ok(())

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use skep_client::Address;
 use skep_fs::FileSystems;
 use skep_load::{Access, Site, Target};
-use skep_model::{Backend, Config, Error, IoContext, Result, Writer};
+use skep_model::{Backend, Config, Error, IoContext, Result, TableName, Writer};
 
 use crate::catalog::{Binding, HBase, Table};
 use crate::context::StatementContext;
@@ -33,18 +33,19 @@ impl Destination {
         writer: Option<Arc<dyn Writer>>,
     ) -> Result<Self> {
         let (config, place) = (place::config(context, table, hbase), Place::bound(context, table, hbase).await?);
-        let mut site = Site { id: hbase.binding.id().into(), address: "the embedded store".into(), ..Site::default() };
-        if let Place::Cluster(settings) = &place {
-            // Time limits and routes belong to the process.
-            let lasting = settings.clone().into_iter().filter(|(name, _)| !name.starts_with("skep.client."));
-            (site.address, site.settings) = (place.address()?, lasting.collect());
-        }
-        let access = Access { files: file_systems(context, &config), backend: place.backend(context)?, site };
+        let access = access(context, &config, &place, &hbase.binding)?;
         let target = match writer {
             Some(writer) => access.with_writer(writer),
             None => access.open(&hbase.table).await?,
         };
         Ok(Self { target, config })
+    }
+
+    /// An HBase table that the catalog does not know, where the session's settings point.
+    pub(super) async fn unmapped(context: &StatementContext, table: &TableName) -> Result<Self> {
+        let (config, place) = (context.config.clone(), Place::named_by(context, &context.config)?);
+        let access = access(context, &config, &place, &place.binding(context).await?)?;
+        Ok(Self { target: access.open(table).await?, config })
     }
 
     /// The table, and then its namesakes in the clusters of `skep.load.targets`.
@@ -69,6 +70,16 @@ impl Destination {
         }
         Ok(targets)
     }
+}
+
+fn access(context: &StatementContext, config: &Config, place: &Place, binding: &Binding) -> Result<Access> {
+    let mut site = Site { id: binding.id().into(), address: "the embedded store".into(), ..Site::default() };
+    if let Place::Cluster(settings) = place {
+        // Time limits and routes belong to the process.
+        let lasting = settings.clone().into_iter().filter(|(name, _)| !name.starts_with("skep.client."));
+        (site.address, site.settings) = (place.address()?, lasting.collect());
+    }
+    Ok(Access { files: file_systems(context, config), backend: place.backend(context)?, site })
 }
 
 /// A table may set how its files are written, but not where the session's credentials are sent.

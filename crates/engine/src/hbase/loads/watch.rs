@@ -86,6 +86,9 @@ impl Watches {
             if matches!(failure, Some(Error::Cancelled)) && report.is_stalled() {
                 context.notify(format!("go on with `skep load resume {id}`, or end it with `skep load abort {id}`"));
             }
+            if report.holds_compaction() {
+                context.notify(format!("the compactions of {} are still off: run `skep load check`", report.table));
+            }
             if failure.is_some() {
                 raise(&context.resources, &alerts, Event::Failed, &report).await;
             }

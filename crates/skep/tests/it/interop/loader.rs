@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use skep_fs::{FileSystems, UrlExt};
+use skep_fs::{FileSystems, UrlExt, found};
 use skep_model::{Backend, TableName};
 use skep_testkit::{Bed, Fault, Relay, unique};
 
-use super::admin;
+use super::{admin, chaos};
 use crate::loads::{create, insert};
 use crate::skep::{Outcome, Skep, numbers};
 
@@ -116,7 +116,8 @@ impl<'a> Loader<'a> {
     pub fn assert_clean(&self) {
         assert_eq!(self.skep.unfinished_loads(), []);
         let files = FileSystems::new(self.bed.config());
-        let left = admin(self.bed, async |_| files.list(&files.parse(&self.staging)?).await);
+        let left = admin(self.bed, async |_| found(files.list(&files.parse(&self.staging)?).await));
+        let left = left.unwrap_or_default();
         assert!(left.is_empty(), "{:?}", left.iter().map(|entry| entry.url.to_hadoop()).collect::<Vec<_>>());
     }
 
@@ -151,7 +152,7 @@ impl<'a> Loader<'a> {
 
     /// Three rounds of a chain of `links` over three families, each of which also rewrites 1,000 fixed rows. The loader
     /// is killed `kills` times a round and loses replies, regions split, and two readers watch the fixed rows.
-    pub fn chains_stay_whole(&self, links: usize, kills: usize) {
+    pub fn chains_stay_whole(&self, links: usize, kills: usize, under_chaos: bool) {
         let Self { skep, table, .. } = self;
         skep.run(&format!(
             "CREATE TABLE chain (k STRING, link STRING, place INT, round INT) STORED BY 'hbase'
@@ -170,8 +171,9 @@ impl<'a> Loader<'a> {
                     std::thread::sleep(Duration::from_millis(700));
                 }
             };
-            let rounds = scope.spawn(|| (0..3).for_each(|round| self.load_chain(round, links, kills)));
+            let rounds = scope.spawn(|| (0..3).for_each(|round| self.load_chain(round, links, kills, !under_chaos)));
             let _readers = [scope.spawn(read), scope.spawn(read)];
+            let _chaos = under_chaos.then(|| scope.spawn(|| chaos::disturb(self.bed, table, &is_done)));
             let outcome = rounds.join();
             is_done.store(true, Relaxed);
             outcome.unwrap();
@@ -189,7 +191,7 @@ impl<'a> Loader<'a> {
         self.assert_clean();
     }
 
-    fn load_chain(&self, round: usize, links: usize, kills: usize) {
+    fn load_chain(&self, round: usize, links: usize, kills: usize, splits: bool) {
         let mut command = self.sql(&format!(
             "INSERT INTO chain SELECT md5(concat('{round}/', n)), md5(concat('{round}/', n + 1)), n, {round} FROM {}
              UNION ALL SELECT concat(lower(hex(n % 16)), '-', n), '{round}', {round}, {round} FROM {}",
@@ -207,8 +209,8 @@ impl<'a> Loader<'a> {
             if said.succeeded {
                 return;
             }
-            assert!(attempt < kills, "{}", said.messages);
-            if attempt == 0 {
+            assert!(attempt < kills && !said.messages.contains("error"), "{}", said.messages);
+            if splits && attempt == 0 {
                 let key = format!("{:x}8", 15 - round);
                 admin(self.bed, async |cluster| cluster.split(&self.table, key.as_bytes()).await);
             }

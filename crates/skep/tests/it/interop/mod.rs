@@ -1,5 +1,6 @@
 //! Whole statements, judged by real HBase and real Hive.
 
+mod chaos;
 mod full;
 mod loader;
 mod quick;

@@ -16,7 +16,7 @@ fn links() -> usize {
 #[test]
 #[ignore = "needs the testbed"]
 fn chains_stay_whole_through_kills_splits_and_lost_replies() {
-    Loader::new(&Bed::shared()).chains_stay_whole(links(), 7);
+    Loader::new(&Bed::shared()).chains_stay_whole(links(), 7, false);
 }
 
 #[test]
@@ -32,11 +32,11 @@ fn hbases_own_loader_takes_generated_files() {
 
 #[test]
 #[ignore = "needs the testbed"]
-fn on_hdfs_and_into_a_second_cluster() {
+fn on_hdfs_into_a_second_cluster_and_under_chaos() {
     let (bed, second) = (Bed::start(&["--hdfs", "--regionservers", "2"]), Bed::shared());
     Loader::with_table(&bed).survives_kills_and_lost_replies();
     copies_share_the_cap(&bed, &second);
-    Loader::new(&bed).chains_stay_whole(links(), 7);
+    Loader::new(&bed).chains_stay_whole(links(), 7, true);
 }
 
 fn copies_share_the_cap(bed: &Bed, second: &Bed) {

@@ -15,6 +15,27 @@ fn a_load_goes_in_once_through_kills_and_lost_replies() {
 
 #[test]
 #[ignore = "needs the testbed"]
+fn many_small_files_with_repeats_and_blanks_load_as_one_file_for_each_store() {
+    let bed = Bed::shared();
+    let loader = Loader::with_table(&bed);
+    let skep = &loader.skep;
+    for file in 0..100 {
+        let line = |row| format!("{}-{file}-{row},{row},{:200}\n", row % 10, "b");
+        skep.write(&format!("in/{file:03}"), String::from_iter((0..200).map(line)));
+    }
+    skep.write("in/last", "k1,1,a\n\nk1,2,b\n");
+    skep.run(
+        "CREATE EXTERNAL TABLE lines (k STRING, a INT, b STRING) ROW FORMAT DELIMITED FIELDS TERMINATED BY ','
+         LOCATION 'file://${dir}/in'; SET skep.memory.limit=4m; INSERT INTO t SELECT * FROM lines",
+    );
+    loader.assert_holds(20_001, 1);
+    assert_eq!(skep.run("SELECT a, b FROM t WHERE k = 'k1'"), "2\tb\n");
+    let report = skep.latest_report();
+    assert_eq!(["rows", "repeated_rows", "blank_rows"].map(|name| report[name].as_u64().unwrap()), [20_001, 1, 1]);
+}
+
+#[test]
+#[ignore = "needs the testbed"]
 fn a_killed_load_is_kept_until_it_is_resumed_or_aborted() {
     let bed = Bed::shared();
     let loader = Loader::with_table(&bed);
@@ -48,6 +69,13 @@ fn a_killed_load_is_kept_until_it_is_resumed_or_aborted() {
     assert_eq!(enabled().as_deref(), Some("false"));
     let said = skep.load(&["abort", &loader.stalled_in("loading")]);
     assert!(said.contains("cells were loaded") && said.contains("0 are in doubt"), "{said}");
+    assert_eq!(enabled(), before);
+    loader.kill_at(loader.sql(&held), LOAD, 1);
+    let id = loader.stalled_in("loading");
+    assert!(skep.load(&["show", &id]).contains("compactions held back"));
+    skep.load_fails(&["check"], &id);
+    assert_eq!(enabled(), before);
+    skep.load(&["resume", &id]);
     assert_eq!(enabled(), before);
     skep.run(&held);
     assert_eq!(enabled(), before);
