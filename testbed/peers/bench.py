@@ -24,6 +24,11 @@ def children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def numbers(count: int, name: str) -> str:
+    """SQL for a relation of the integers from 0 up to `count`."""
+    return f"(SELECT posexplode(split(space({count - 1}), ' ')) AS ({name}, unused)) {name}s"
+
+
 def facts(folder: Path) -> dict[str, object]:
     """The right answers, and a key to look up."""
     projects: Counter[bytes] = Counter()
@@ -47,8 +52,12 @@ class Bench:
         self.values = (facts(folder) if folder else {}) | {"input": folder, "work": work, "snapshot": ""}
         self.env = os.environ | Bed.open(bed).env() | {"SKEP_HOME": str(work / "home")}
         self.database = f"bench{os.getpid()}"
+        if folder:  # the Java peers all read it
+            self.compile_peers()
+
+    def compile_peers(self) -> None:
         self.spark_path = packages.class_path(*packages.jars("spark"), *packages.jars("hbase-2.6"))
-        self.run("javac", "-nowarn", "-proc:none", "-d", work, "-cp", self.spark_path, *HERE.glob("*.java"))
+        self.run("javac", "-nowarn", "-proc:none", "-d", self.work, "-cp", self.spark_path, *HERE.glob("*.java"))
 
     def run(self, *command: str | Path, **env: str) -> tuple[float, str, str]:
         began, cpu_before = time.perf_counter(), children_cpu()
