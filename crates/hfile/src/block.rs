@@ -20,6 +20,7 @@ pub struct Block {
     row_starts: Vec<u32>,
     timestamps: RangeInclusive<i64>,
     is_simple: bool,
+    is_uniform: bool,
 }
 
 impl Block {
@@ -30,15 +31,27 @@ impl Block {
         let mut row_starts = Vec::with_capacity(offsets.capacity());
         let (mut oldest, mut newest, mut is_simple) = (i64::MAX, i64::MIN, true);
         let (mut row, mut qualifier) = (None, &[][..]);
+        // The qualifiers of the second row, and how many cells of the open row came before.
+        let (mut pattern, mut place, mut is_uniform) = (Vec::new(), 0, true);
         let mut input = Input(&bytes);
         while !input.is_empty() {
             let offset = bytes.len() - input.0.len();
             let StoredCell { cell: Cell { key, .. }, tags, .. } = layout.parse(&mut input)?;
-            if row.is_some_and(|row| same_bytes(row, key.row)) {
-                is_simple &= !same_bytes(qualifier, key.qualifier);
-            } else {
+            if !row.is_some_and(|row| same_bytes(row, key.row)) {
+                is_uniform &= row_starts.len() < 2 || place == pattern.len();
                 row_starts.push(offsets.len() as u32);
+                place = 0;
             }
+            // A cell that follows the pattern repeats a column only if the pattern does.
+            if !(is_uniform && pattern.get(place).is_some_and(|&usual| same_bytes(usual, key.qualifier))) {
+                is_simple &= place == 0 || !same_bytes(qualifier, key.qualifier);
+                match row_starts.len() {
+                    1 => {}
+                    2 => pattern.push(key.qualifier),
+                    _ => is_uniform = false,
+                }
+            }
+            place += 1;
             if key.kind != CellKind::PUT || !tags.0.is_empty() {
                 is_simple = false;
                 tags.are_whole().then_some(())?;
@@ -50,7 +63,7 @@ impl Block {
         row?;
         row_starts.push(offsets.len() as u32);
         offsets.push(bytes.len() as u32);
-        Some(Self { bytes, layout, offsets, row_starts, timestamps: oldest..=newest, is_simple })
+        Some(Self { bytes, layout, offsets, row_starts, timestamps: oldest..=newest, is_simple, is_uniform })
     }
 
     /// Takes cells of one family, encoded by [`Cell::encode`]. `None` unless they are one or more whole cells.
@@ -65,6 +78,12 @@ impl Block {
     /// Whether all cells are puts without tags, and no column has two versions.
     pub fn is_simple(&self) -> bool {
         self.is_simple
+    }
+
+    /// Rows that all have the same qualifiers. The first and the last row are never among them, as they may be cut.
+    #[inline]
+    pub fn uniform_rows(&self) -> Range<usize> {
+        if self.is_uniform { 1..self.row_count() - 1 } else { 0..0 }
     }
 
     pub fn timestamps(&self) -> &RangeInclusive<i64> {

@@ -51,7 +51,7 @@ pub use codec::{Codec, ZstdForm};
 pub use compare::same_bytes;
 pub use encoding::Encoding;
 pub use info::FileInfo;
-pub use read::{BlockReader, Checked, Extent, HFile, check, print_cells, print_summary};
+pub use read::{BlockReader, Checked, Extent, HFile, check, check_with_bloom_sample, print_cells, print_summary};
 pub use write::{Assembler, Provenance, Segment, SegmentBuilder, WriteOptions, Written, write_file};
 
 /// No block is larger, once decompressed and decoded.

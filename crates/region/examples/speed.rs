@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use skep_fs::{FileSystems, local_url};
-use skep_hfile::{Assembler, HFile, Provenance, SegmentBuilder, WriteOptions, check, same_bytes};
+use skep_hfile::{Assembler, HFile, Provenance, SegmentBuilder, WriteOptions, check_with_bloom_sample, same_bytes};
 use skep_model::{CellKind, Column, Config, FamilySchema, KeyRange, KeyRanges, Scan, Source, Split, TableSchema};
 use skep_region::{FileSource, ReadOptions, RegionFiles, StoreFile};
 
@@ -83,7 +83,7 @@ async fn main() -> Result<()> {
         let megabytes = region.files.iter().map(|file| file.size).sum::<u64>() / 1_000_000;
         let (checking, ()) = timed(1, async || {
             for file in &region.files {
-                check(&HFile::open((file.open)().await?).await?).await?;
+                check_with_bloom_sample(&HFile::open((file.open)().await?).await?).await?;
             }
             Ok(())
         })

@@ -76,6 +76,23 @@ impl Batcher {
         }
     }
 
+    /// Adds and ends rows of equal width, each with its cells at the ascending `places`.
+    pub fn extend_uniform_rows(&mut self, run: &Run, rows: Range<usize>, places: &[usize]) {
+        self.end_row();
+        if places.is_empty() {
+            return;
+        }
+        let (buffer, before, cells) = (self.slot(run), self.cells.len(), run.cells_of(rows.clone()));
+        self.row_ends.extend((1..rows.len() + 1).map(|count| (before + count * places.len()) as u32));
+        let (width, offsets) = (cells.len() / rows.len(), &run.block.offsets()[cells]);
+        let at = |&offset| CellRef { buffer, offset };
+        match places {
+            _ if places.len() == width => self.cells.extend(offsets.iter().map(at)),
+            &[place] => self.cells.extend(offsets.chunks_exact(width).map(|row| at(&row[place]))),
+            _ => offsets.chunks_exact(width).for_each(|row| self.cells.extend(places.iter().map(|&to| at(&row[to])))),
+        }
+    }
+
     /// Puts a copy of `cell` in the place of the one at `position`.
     pub fn replace(&mut self, position: usize, cell: Cell) {
         self.cells[position] = self.copy(cell);

@@ -1,5 +1,6 @@
 //! The rows of a split, region after region.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -19,6 +20,8 @@ use crate::visibility::{RowPart, Rules, Tracker};
 const BATCH_BYTES: usize = 160 << 10;
 /// With so many cells in a row for each decoded column, bisecting for those beats handing all on.
 const CELLS_PER_PICK: usize = 12;
+/// So many rows with the same columns repay finding the places of the wanted ones.
+const MIN_UNIFORM_ROWS: usize = 8;
 
 /// What a scan asks of one family.
 pub(crate) struct FamilyScan {
@@ -47,6 +50,25 @@ impl FamilyScan {
             }))
         });
         plans.collect()
+    }
+
+    /// Finds the decoded ones among some cells of a row, or else one that proves that the row exists.
+    fn pick(&self, block: &Block, cells: Range<usize>, mut take: impl FnMut(Range<usize>)) {
+        let mut found = false;
+        self.decoded.pick(block, cells.clone(), |picked| {
+            found |= !picked.is_empty();
+            take(picked);
+        });
+        if !found && let Some(proof) = self.columns.first_in(block, cells) {
+            take(proof..proof + 1);
+        }
+    }
+
+    /// Where the picked cells stand within a row.
+    fn places_in(&self, block: &Block, row: usize) -> Vec<usize> {
+        let (cells, mut places) = (block.cells_of(row), Vec::new());
+        self.pick(block, cells.clone(), |picked| places.extend(picked.map(|cell| cell - cells.start)));
+        places
     }
 }
 
@@ -231,20 +253,36 @@ impl Rows {
 
     /// Takes new rows of which every cell is visible, looking at as few as it can.
     #[inline]
-    fn take_visible_rows(&mut self, run: &Run, family: &FamilyScan, rows: std::ops::Range<usize>) -> Result<()> {
-        let (block, FamilyScan { columns, decoded, .. }) = (&**run.block, family);
-        let last = run.part(rows.end - 1);
-        if decoded.is_whole_family() {
+    fn take_visible_rows(&mut self, run: &Run, family: &FamilyScan, rows: Range<usize>) -> Result<()> {
+        let (block, last) = (&**run.block, run.part(rows.end - 1));
+        // The run may hold only a part of its last row.
+        let uniform = block.uniform_rows().start.max(rows.start)..block.uniform_rows().end.min(rows.end - 1);
+        if family.decoded.is_whole_family() {
             self.batch.extend_rows(run, rows);
-        } else if block.cell_count() > CELLS_PER_PICK * decoded.len().max(1) * block.row_count() {
+        } else if uniform.len() >= MIN_UNIFORM_ROWS {
+            self.take_varied_rows(run, family, rows.start..uniform.start);
+            self.batch.extend_uniform_rows(run, uniform.clone(), &family.places_in(block, uniform.start));
+            self.take_varied_rows(run, family, uniform.end..rows.end);
+        } else {
+            self.take_varied_rows(run, family, rows);
+        }
+
+        if last.is_open {
+            self.row_bytes = (block.offsets()[last.cells.end] - block.offsets()[last.cells.start]).into();
+            // With no markers about, only the last column bears on what follows.
+            let last_column = RowPart { cells: last.cells.end - 1..last.cells.end, ..last };
+            self.tracker.visit(&family.rules, block, last_column, |_, _, _| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn take_varied_rows(&mut self, run: &Run, family: &FamilyScan, rows: Range<usize>) {
+        let (block, FamilyScan { columns, decoded, .. }) = (&**run.block, family);
+        if block.cell_count() > CELLS_PER_PICK * decoded.len().max(1) * block.row_count() {
             for cells in rows.map(|row| run.cells_of(row..row + 1)) {
                 self.batch.end_row();
-                decoded.pick(block, cells.clone(), |picked| self.batch.extend(run, picked));
-                if !self.batch.row_has_cells()
-                    && let Some(proof) = columns.first_in(block, cells)
-                {
-                    self.batch.push(run, proof);
-                }
+                family.pick(block, cells, |picked| self.batch.extend(run, picked));
             }
         } else {
             let mut start = rows.start;
@@ -257,14 +295,6 @@ impl Rows {
             }
             self.batch.extend_rows(run, start..rows.end);
         }
-
-        if last.is_open {
-            self.row_bytes = (block.offsets()[last.cells.end] - block.offsets()[last.cells.start]).into();
-            // With no markers about, only the last column bears on what follows.
-            let last_column = RowPart { cells: last.cells.end - 1..last.cells.end, ..last };
-            self.tracker.visit(&family.rules, block, last_column, |_, _, _| Ok(()))?;
-        }
-        Ok(())
     }
 }
 

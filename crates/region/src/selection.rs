@@ -83,11 +83,12 @@ impl Selection {
     /// The first selected one among some cells of a row.
     #[inline(always)]
     pub fn first_in(&self, block: &Block, mut cells: Range<usize>) -> Option<usize> {
-        // Most rows start with the first column.
-        if self.0.first().is_some_and(|first| first.matches(block.qualifier(cells.start))) {
-            return Some(cells.start);
+        match &self.0[..] {
+            [only] => cells.find(|&cell| only.matches(block.qualifier(cell))),
+            // Most rows start with the first column.
+            [first, ..] if first.matches(block.qualifier(cells.start)) => Some(cells.start),
+            _ => cells.find(|&cell| self.contains(block.qualifier(cell))),
         }
-        cells.find(|&cell| self.contains(block.qualifier(cell)))
     }
 
     /// Finds the selected ones among some cells of a row by bisection.

@@ -15,6 +15,7 @@ use crate::{Block, BloomKind, HFile};
 
 /// The stored bytes that one task checks.
 const TASK_BYTES: u64 = 2 << 20;
+const SAMPLED_BLOOM_STEP: usize = 64;
 
 /// What a sound file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +36,15 @@ impl fmt::Display for Checked {
 /// Verifies every checksum, the order of the cells, and all that readers take on trust: the index, the bloom filters,
 /// the first and last keys, the time range and the counts.
 pub async fn check(file: &Arc<HFile>) -> Result<Checked> {
+    check_with(file, 1).await
+}
+
+/// As [`check`] in half the time, by asking the bloom filter only for some keys of each block.
+pub async fn check_with_bloom_sample(file: &Arc<HFile>) -> Result<Checked> {
+    check_with(file, SAMPLED_BLOOM_STEP).await
+}
+
+async fn check_with(file: &Arc<HFile>, bloom_step: usize) -> Result<Checked> {
     let shares = stream::try_unfold(file.fetch_all(), |mut fetcher| async move {
         let (mut share, mut bytes) = (Vec::new(), 0);
         while bytes < TASK_BYTES
@@ -46,7 +56,7 @@ pub async fn check(file: &Arc<HFile>) -> Result<Checked> {
         Ok((!share.is_empty()).then_some((share, fetcher)))
     });
     let tasks = shares.map_ok(|share| {
-        let task = tokio::spawn(check_share(file.clone(), share));
+        let task = tokio::spawn(check_share(file.clone(), share, bloom_step));
         async { task.await? }
     });
     let mut shares =
@@ -80,7 +90,7 @@ struct Outline {
     family_markers: u64,
 }
 
-async fn check_share(file: Arc<HFile>, share: Vec<Stretch>) -> Result<Vec<Outline>> {
+async fn check_share(file: Arc<HFile>, share: Vec<Stretch>, bloom_step: usize) -> Result<Vec<Outline>> {
     let probe = |bloom| (bloom, Probe::new(&file, bloom));
     let (mut general, mut of_markers) = (file.bloom.as_ref().map(probe), file.family_marker_bloom.as_ref().map(probe));
     let mut outlines = Vec::new();
@@ -99,8 +109,8 @@ async fn check_share(file: Arc<HFile>, share: Vec<Stretch>) -> Result<Vec<Outlin
             }
             if let Some((bloom, probe)) = &mut general {
                 let cells: Vec<_> = match bloom.kind {
-                    BloomKind::RowColumn => (0..block.cell_count()).collect(),
-                    _ => (0..block.row_count()).map(|row| block.cells_of(row).start).collect(),
+                    BloomKind::RowColumn => (0..block.cell_count()).step_by(bloom_step).collect(),
+                    _ => (0..block.row_count()).step_by(bloom_step).map(|row| block.cells_of(row).start).collect(),
                 };
                 if let Some(key) = first_missing(bloom, probe, &block, &cells).await? {
                     return Err(at("the bloom filter lacks a key", key));
@@ -145,21 +155,20 @@ fn encoded(key: Key) -> Vec<u8> {
 }
 
 fn first_out_of_order(block: &Block) -> Option<Key<'_>> {
-    let mut last = block.cell(0).cell.key;
-    for row in 0..block.row_count() {
-        let cells = block.cells_of(row);
-        for cell in cells.clone() {
-            let key = block.cell(cell).cell.key;
-            let by_column =
-                || key.family.iter().cmp(last.family).then_with(|| key.qualifier.iter().cmp(last.qualifier));
-            let by_version = || (last.timestamp, last.kind).cmp(&(key.timestamp, key.kind));
-            if if cell == cells.start { key.row < last.row } else { by_column().then_with(by_version).is_lt() } {
-                return Some(key);
-            }
-            last = key;
-        }
-    }
-    None
+    let key = |cell| block.cell(cell).cell.key;
+    let is_below_last = |&cell: &usize| {
+        let (key, last) = (key(cell), key(cell - 1));
+        let by_column = key.family.iter().cmp(last.family).then_with(|| key.qualifier.iter().cmp(last.qualifier));
+        by_column.then_with(|| (last.timestamp, last.kind).cmp(&(key.timestamp, key.kind))).is_lt()
+    };
+    // Rows that have the same distinct columns are in order within if one of them is.
+    let implied = if block.is_simple() { block.uniform_rows().start + 1..block.uniform_rows().end } else { 0..0 };
+    let misplaced = |row: usize| match block.cells_of(row) {
+        cells if row > 0 && block.row_key(row) < block.row_key(row - 1) => Some(cells.start),
+        _ if implied.contains(&row) => None,
+        cells => cells.skip(1).find(is_below_last),
+    };
+    (0..block.row_count()).find_map(misplaced).map(key)
 }
 
 async fn first_missing<'a>(

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crc32fast::Hasher;
 use futures::{StreamExt, TryStreamExt, stream};
 use skep_fs::{FileSystems, RandomRead};
-use skep_hfile::{HFile, check};
+use skep_hfile::{HFile, check_with_bloom_sample};
 use skep_model::{Error, Progress, Result, Staged};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -73,7 +73,7 @@ pub async fn check_again(files: &FileSystems, staged: &[Staged], progress: &Prog
 
 async fn check_contents(source: Arc<dyn RandomRead>, staged: &Staged, decode: bool) -> Result<()> {
     let file = HFile::open(source).await?;
-    let cells = if decode { check(&file).await?.cells } else { staged.cells };
+    let cells = if decode { check_with_bloom_sample(&file).await?.cells } else { staged.cells };
     let rows = file.first_key().zip(file.info().last_key()).map(|(first, last)| (first.row, last.row));
     if (file.byte_count(), cells, rows) != (staged.bytes, staged.cells, Some((&staged.first_row, &staged.last_row))) {
         return Err(Error::corrupt(file.name(), 0, "it does not hold the cells that were written to it"));

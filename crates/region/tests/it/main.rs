@@ -6,3 +6,4 @@ mod model;
 mod planning;
 mod special_cells;
 mod tables;
+mod uniform;
