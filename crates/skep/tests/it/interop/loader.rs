@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use skep_client::Endpoint;
 use skep_fs::{FileSystems, UrlExt, found};
 use skep_model::{Backend, TableName};
 use skep_testkit::{Bed, Fault, Relay, unique};
@@ -22,6 +23,8 @@ pub struct Loader<'a> {
     pub table: TableName,
     bed: &'a Bed,
     staging: String,
+    /// Listed once, since the master may be down later.
+    servers: Vec<Endpoint>,
 }
 
 impl<'a> Loader<'a> {
@@ -29,7 +32,14 @@ impl<'a> Loader<'a> {
         let name = unique("loader");
         let staging = format!("{}-{name}", bed.variable("TESTBED_ROOTDIR"));
         let settings = ["--hiveconf", "skep.write.mode=bulk", "--hiveconf", &format!("hbase.fs.tmp.dir={staging}")];
-        Self { skep: Skep::new().with_sites(Some(bed)).with(&settings), table: name.parse().unwrap(), bed, staging }
+        let servers = admin(bed, async |cluster| cluster.servers().await);
+        Self {
+            skep: Skep::new().with_sites(Some(bed)).with(&settings),
+            table: name.parse().unwrap(),
+            bed,
+            staging,
+            servers,
+        }
     }
 
     /// The table `t` of [`create`]. It never compacts, so that its files can be counted.
@@ -61,7 +71,7 @@ impl<'a> Loader<'a> {
         let rule = move |method: &str, count| {
             rule(method, count, &|| victim.lock().unwrap().iter_mut().for_each(|child| child.kill().unwrap()))
         };
-        let relay = runtime.block_on(Relay::start(&admin(self.bed, async |cluster| cluster.servers().await), rule));
+        let relay = runtime.block_on(Relay::start(&self.servers, rule));
         command.args(["--hiveconf", &format!("skep.client.routes={}", relay.routes)]);
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let errors = child.stderr.take().unwrap();

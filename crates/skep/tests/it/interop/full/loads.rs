@@ -32,11 +32,16 @@ fn hbases_own_loader_takes_generated_files() {
 
 #[test]
 #[ignore = "needs the testbed"]
-fn on_hdfs_into_a_second_cluster_and_under_chaos() {
+fn on_hdfs_and_into_a_second_cluster() {
     let (bed, second) = (Bed::start(&["--hdfs", "--regionservers", "2"]), Bed::shared());
     Loader::with_table(&bed).survives_kills_and_lost_replies();
     copies_share_the_cap(&bed, &second);
-    Loader::new(&bed).chains_stay_whole(links(), 7, true);
+}
+
+#[test]
+#[ignore = "needs the testbed"]
+fn chains_stay_whole_under_chaos() {
+    Loader::new(&Bed::start(&["--hdfs", "--regionservers", "2"])).chains_stay_whole(links(), 7, true);
 }
 
 fn copies_share_the_cap(bed: &Bed, second: &Bed) {
