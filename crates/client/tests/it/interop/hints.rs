@@ -76,7 +76,8 @@ async fn skip_scans(fixture: &Fixture) {
             wide.hints.key_tails[0].ranges = KeyRange::from_hbase(start, end).into();
             let (wanted, scanned) = check_tails(fixture, &keys, &wide).await;
             println!("{}: the server read {scanned} of 4000 rows for {wanted}", wide.hints);
-            assert!(wanted == 40 * days && scanned < 1000 + wanted as u64, "{scanned} rows read");
+            // Learning a length of lead or a prefix may cost one user's 200 rows.
+            assert!(wanted == 40 * days && scanned < 1500, "{scanned} rows read");
         }
     }
 
@@ -168,6 +169,8 @@ async fn values(fixture: &Fixture) {
 
 async fn changed_rows(fixture: &Fixture) {
     let keys: Vec<_> = (0..1000).map(|row| format!("w{row:03}")).collect();
+    // A file is passed over only if all its cells are old.
+    fixture.cluster.flush(&fixture.name).await.unwrap();
     fixture.write(keys.iter().map(|key| at(100, put(key, "f:a", "old"))).collect()).await;
     fixture.cluster.flush(&fixture.name).await.unwrap();
     fixture
