@@ -105,6 +105,14 @@ impl Backend for Cluster {
         self.run_procedure(&Task::on_table("delete", table), &master::DELETE_TABLE, &Once::new(table.into())).await
     }
 
+    /// The master's own procedure outlives this process, and keeps the table's permissions.
+    async fn empty_table(&self, table: &TableName) -> Result<()> {
+        self.region_cache().forget_table(table);
+        let request =
+            master::EmptyTableRequest { table: table.into(), keeps_splits: true, nonce_group: nonce(), nonce: nonce() };
+        self.run_procedure(&Task::on_table("truncate", table), &master::EMPTY_TABLE, &request).await
+    }
+
     async fn open(&self, table: &TableName) -> Result<Arc<dyn Source>> {
         Ok(Arc::new(self.table(table).await?))
     }

@@ -1,5 +1,7 @@
 //! Sends puts and delete markers to their regions, and keeps account of every row.
 
+mod guard;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -8,7 +10,8 @@ use bytes::Bytes;
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 use skep_model::{
-    CellBatch, CellKind, Durability, Error, Excerpt, MAX_ROW_KEY_BYTES, Result, Row, SERVER_TIME, TableSchema,
+    CellBatch, CellChange, CellKind, Durability, Error, Excerpt, Expected, MAX_ROW_KEY_BYTES, Result, Row, SERVER_TIME,
+    TableSchema,
 };
 
 use crate::failure::{Attempt, Failure, Remedy, Task};
@@ -25,6 +28,8 @@ enum Fate {
     Unwritten,
     InDoubt,
     Written,
+    /// It no longer holds what its statement read.
+    Refused,
 }
 
 /// What one call carries: for each region, the indexes of its rows.
@@ -61,6 +66,8 @@ struct Write<'a> {
     cluster: &'a Cluster,
     schema: &'a TableSchema,
     cells: &'a CellBatch,
+    /// If the rows have conditions: for each row of `cells`, the changes that it came from.
+    changes: Option<&'a CellBatch>,
     row_bytes: Vec<usize>,
     durability: i32,
 }
@@ -68,6 +75,33 @@ struct Write<'a> {
 impl Cluster {
     /// A row whose reply was lost is sent again, so with the server's time it may get two equal versions.
     pub(crate) async fn write(&self, schema: &TableSchema, cells: &CellBatch, durability: Durability) -> Result<()> {
+        self.write_rows(schema, cells, None, durability).await.map(drop)
+    }
+
+    /// Gives the keys of the rows that were refused.
+    pub(crate) async fn change(
+        &self,
+        schema: &TableSchema,
+        changes: &CellBatch,
+        durability: Durability,
+    ) -> Result<Vec<Bytes>> {
+        let cells = CellChange::all_written(changes);
+        if cells.row_count() != changes.row_count() {
+            return Err(Error::internal("a changed row writes nothing"));
+        }
+        let is_guarded = changes.cells().any(|cell| CellChange::of(cell).expected != Expected::Anything);
+        let fates = self.write_rows(schema, &cells, is_guarded.then_some(changes), durability).await?;
+        let refused = cells.rows().zip(fates).filter(|&(_, fate)| fate == Fate::Refused);
+        Ok(refused.map(|(row, _)| Bytes::copy_from_slice(row.key())).collect())
+    }
+
+    async fn write_rows(
+        &self,
+        schema: &TableSchema,
+        cells: &CellBatch,
+        changes: Option<&CellBatch>,
+        durability: Durability,
+    ) -> Result<Vec<Fate>> {
         let demands_fsync = schema.attributes.get("DURABILITY").is_some_and(|level| level == "FSYNC_WAL");
         let durability = match durability {
             Durability::SkipWal => data::SKIP_WAL,
@@ -76,25 +110,35 @@ impl Cluster {
         };
         let max_cell_bytes = self.settings().max_cell_bytes;
         let row_bytes = cells.rows().map(|row| checked_size(schema, row, max_cell_bytes)).collect::<Result<_>>()?;
-        Write { cluster: self, schema, cells, row_bytes, durability }.run().await
+        Write { cluster: self, schema, cells, changes, row_bytes, durability }.run().await
     }
 }
 
 impl Write<'_> {
-    async fn run(&self) -> Result<()> {
+    async fn run(&self) -> Result<Vec<Fate>> {
         let task = Task::on_table("write to", &self.schema.name);
         let mut retry = Retry::new(self.cluster, &task);
         let mut fates = vec![Fate::Unwritten; self.cells.row_count()];
+        let mut doubted = Vec::new();
         loop {
             let round = self.round(&fates).await;
+            let is_new_doubt = |&&(row, fate): &&(usize, Fate)| fate == Fate::InDoubt && fates[row] != fate;
+            doubted.extend(round.fates.iter().filter(is_new_doubt).map(|&(row, _)| row));
             let written = round.fates.iter().filter(|&&(_, fate)| fate == Fate::Written).count();
             round.fates.into_iter().for_each(|(row, fate)| fates[row] = fate);
             self.cluster.meter().add(|counters| counters.rows_written += written as u64);
-            let Some(failure) = round.failure else { return Ok(()) };
             if written > 0 {
                 retry.note_progress();
             }
-            retry.after(failure).await.map_err(|error| with_account(error, &fates))?;
+            let is_done = round.failure.is_none();
+            if let Some(failure) = round.failure {
+                retry.after(failure).await.map_err(|error| with_account(error, &fates))?;
+            }
+            // Also at the end: a lost call may have landed late, and be why its row was refused.
+            self.settle_doubts(&doubted, &mut fates).await.map_err(|error| with_account(error, &fates))?;
+            if is_done {
+                return Ok(fates);
+            }
         }
     }
 
@@ -116,13 +160,14 @@ impl Write<'_> {
 
     async fn plan_calls(&self, fates: &[Fate]) -> Attempt<BTreeMap<Endpoint, Vec<Call>>> {
         let mut calls = BTreeMap::<_, Vec<Call>>::new();
-        let mut pending = (0..fates.len()).filter(|&row| fates[row] != Fate::Written).peekable();
+        let mut pending =
+            (0..fates.len()).filter(|&row| matches!(fates[row], Fate::Unwritten | Fate::InDoubt)).peekable();
+        let max_rows = if self.changes.is_some() { guard::CALL_ROWS } else { CALL_ROWS };
         while let Some(&first) = pending.peek() {
             let region = self.cluster.locate(&self.schema.name, self.cells.row(first).key()).await?;
             let of_server = calls.entry(region.server()?.clone()).or_default();
             while let Some(row) = pending.next_if(|&row| region.range.contains(self.cells.row(row).key())) {
-                let has_room =
-                    |call: &mut Call| call.rows < CALL_ROWS && call.bytes + self.row_bytes[row] <= CALL_BYTES;
+                let has_room = |call: &mut Call| call.rows < max_rows && call.bytes + self.row_bytes[row] <= CALL_BYTES;
                 let mut call = of_server.pop_if(has_room).unwrap_or_default();
                 match call.parts.iter_mut().rev().find(|(part, _)| Arc::ptr_eq(part, &region)) {
                     Some((_, rows)) => rows.push(row),
@@ -142,7 +187,10 @@ impl Write<'_> {
             if has_failed.load(Relaxed) {
                 return Outcome::default();
             }
-            let outcome = self.send(server, call).await;
+            let outcome = match self.changes {
+                Some(changes) => self.send_guarded(server, call, changes).await,
+                None => self.send(server, call).await,
+            };
             has_failed.fetch_or(outcome.failure.is_some(), Relaxed);
             outcome
         };
@@ -294,7 +342,7 @@ mod tests {
         let busy = Some(Object { class: "RegionTooBusyException".into(), state: None });
         let empty = ActionOutcome { result: None, ..done(13) };
         let actions = vec![done(14), ActionOutcome { exception: busy, ..done(11) }, done(10), empty, done(3), done(99)];
-        let answer = RegionOutcome { actions, exception: None };
+        let answer = RegionOutcome { actions, ..RegionOutcome::default() };
         let outcome = settle(&Endpoint { host: "rs".into(), port: 1 }, Ok(Some(&answer)), 10, &[0, 1, 2, 3, 4]);
         assert!(outcome.fates == [(0, Fate::Written), (2, Fate::InDoubt), (3, Fate::InDoubt), (4, Fate::Written)]);
         assert!(outcome.failure.unwrap().is("RegionTooBusyException"));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use skep_model::{
     Adopted, Announce, Backend, Cell, CellBatch, CellKind, Durability, Error, Excerpt, Hints, Key, KeyRange,
@@ -151,6 +152,10 @@ impl Writer for Table {
 
     async fn mutate(&self, cells: CellBatch, durability: Durability) -> Result<()> {
         self.cluster.write(&self.schema, &cells, durability).await
+    }
+
+    async fn change(&self, changes: CellBatch, durability: Durability) -> Result<Vec<Bytes>> {
+        self.cluster.change(&self.schema, &changes, durability).await
     }
 
     async fn staging(&self) -> Result<Url> {

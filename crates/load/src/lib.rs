@@ -5,6 +5,7 @@
 //! as Puts, through [`put()`], or as HFiles, through a [`BulkLoad`]. A load's [`Journal`] lets it outlive its process.
 
 mod bulk;
+mod change;
 mod journal;
 mod observe;
 mod parallel;
@@ -16,6 +17,7 @@ pub use bulk::{
     Access, BulkLoad, BulkOptions, BulkReport, FileSpec, ForeignFiles, ReadBack, StagedFiles, StagedLoad, Target,
     abort, give_up, write_files,
 };
+pub use change::{Skipped, change};
 pub use journal::{Journal, Journals, Site, State};
 pub use observe::{Alerts, Event, LoadReport, RegionShare, TargetReport, metrics};
 pub use put::{PutOptions, put};

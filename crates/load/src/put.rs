@@ -3,12 +3,13 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use futures::future::join_all;
+use parking_lot::Mutex;
 use skep_model::{CellBatch, CellBatchBuilder, Durability, Error, KeyRange, Progress, Result, SERVER_TIME, Writer};
 
-use crate::Counts;
 use crate::parallel::blocking;
 use crate::report::with_outcome;
 use crate::sort::{Piece, Sorted};
+use crate::{Counts, Skipped};
 
 /// Enough calls to keep a server busy while the next rows are merged. The writer applies its own limits.
 const LANES_PER_SERVER: usize = 4;
@@ -32,11 +33,8 @@ pub async fn put(sorted: &Sorted, writer: &dyn Writer, options: PutOptions, prog
     for family in sorted.families() {
         writer.schema().family(family)?;
     }
-    progress.begin("writing rows");
-    progress.expect(sorted.cell_bytes());
-    let sender = Sender { sorted, writer, timestamp, durability: options.durability, progress };
-    let counts = if writer.stamp().is_some() { sender.send_at_once().await } else { sender.send_in_lanes().await };
-    Ok(counts?.out_of(sorted.input_rows()))
+    let sender = Sender { sorted, writer, timestamp, durability: options.durability, progress, skipped: None };
+    Ok(sender.run().await?.out_of(sorted.input_rows()))
 }
 
 pub(crate) fn check_timestamp(timestamp: i64) -> Result<i64> {
@@ -46,12 +44,14 @@ pub(crate) fn check_timestamp(timestamp: i64) -> Result<i64> {
     Ok(timestamp)
 }
 
-struct Sender<'a> {
-    sorted: &'a Sorted,
-    writer: &'a dyn Writer,
-    timestamp: i64,
-    durability: Durability,
-    progress: &'a Progress,
+pub(crate) struct Sender<'a> {
+    pub sorted: &'a Sorted,
+    pub writer: &'a dyn Writer,
+    pub timestamp: i64,
+    pub durability: Durability,
+    pub progress: &'a Progress,
+    /// Set if the cells carry changes.
+    pub skipped: Option<&'a Mutex<Skipped>>,
 }
 
 /// What the lanes share.
@@ -63,6 +63,12 @@ struct Ledger {
 }
 
 impl Sender<'_> {
+    pub async fn run(&self) -> Result<Counts> {
+        self.progress.begin("writing rows");
+        self.progress.expect(self.sorted.cell_bytes());
+        if self.writer.stamp().is_some() { self.send_at_once().await } else { self.send_in_lanes().await }
+    }
+
     async fn send_at_once(&self) -> Result<Counts> {
         let (pieces, timestamp) = (self.sorted.pieces(KeyRange::ALL), self.timestamp);
         let (cells, counts) = blocking(move || {
@@ -128,7 +134,10 @@ impl Sender<'_> {
 
     async fn send(&self, cells: CellBatch) -> Result<()> {
         let (rows, bytes) = (cells.row_count(), cells.buffer_bytes());
-        self.writer.mutate(cells, self.durability).await?;
+        match self.skipped {
+            Some(skipped) => self.writer.change(cells, self.durability).await.map(|keys| skipped.lock().add(keys))?,
+            None => self.writer.mutate(cells, self.durability).await?,
+        }
         self.progress.advance(rows as u64, bytes as u64);
         Ok(())
     }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{CellBatch, KeyRange, Result, Source, TableName, TableSchema};
+use crate::{CellBatch, CellChange, KeyRange, Result, Source, TableName, TableSchema};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Region {
@@ -101,6 +101,14 @@ pub trait Backend: Send + Sync {
     /// The table must be disabled.
     async fn delete_table(&self, table: &TableName) -> Result<()>;
 
+    /// Empties a disabled table and enables it. Its descriptor and the bounds of its regions stay.
+    async fn empty_table(&self, table: &TableName) -> Result<()> {
+        let (schema, regions) = (self.describe(table).await?, self.regions(table).await?);
+        let splits: Vec<_> = regions.into_iter().filter_map(|region| region.range.end).collect();
+        self.delete_table(table).await?;
+        self.create_table(&schema, &splits).await
+    }
+
     /// The table as it is now. The embedded store keeps this view whole for as long as the source lives.
     async fn open(&self, table: &TableName) -> Result<Arc<dyn Source>>;
     /// Begins one statement's writes. In the embedded store, other writers of the table wait until it is dropped.
@@ -129,6 +137,12 @@ pub trait Writer: Send + Sync {
     /// Applies puts and markers, and returns when all are acknowledged. Each row appears once in `cells` and is
     /// atomic. In the embedded store the whole call is. An error says how many rows were written or are in doubt.
     async fn mutate(&self, cells: CellBatch, durability: Durability) -> Result<()>;
+
+    /// As [`Self::mutate`], for cells that each carry a [`CellChange`]. Every row writes something. One that does not
+    /// hold what is expected is left alone, and its key is returned. A writer that locks others out need not look.
+    async fn change(&self, changes: CellBatch, durability: Durability) -> Result<Vec<Bytes>> {
+        self.mutate(CellChange::all_written(&changes), durability).await.map(|()| Vec::new())
+    }
 
     /// A directory, on the table's own file system, under which a load makes its own.
     async fn staging(&self) -> Result<Url>;

@@ -24,7 +24,8 @@ impl Scan {
             window =
                 TimeRange { start: window.start.max(self.time_range.start), end: window.end.min(self.time_range.end) };
         }
-        let keys_only = move |scan: Scan| Scan { decoded: Vec::new(), max_versions: 1, limit: None, ..scan };
+        let keys_only =
+            move |scan: Scan| Scan { decoded: Vec::new(), max_versions: 1, cuts_rows: false, limit: None, ..scan };
         let found = read(Scan { time_range: window, ..keys_only(self.clone()) });
         let fetch = move |batch: CellBatch| {
             let points: KeyRanges = batch.rows().map(|row| KeyRange::point(row.key())).collect();

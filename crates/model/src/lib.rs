@@ -6,6 +6,7 @@
 mod backend;
 mod batch;
 mod cell;
+mod change;
 mod changed;
 mod config;
 mod error;
@@ -24,6 +25,7 @@ mod schema;
 pub use backend::{Adopted, Announce, Backend, Durability, LoadCall, Region, SnapshotInfo, Staged, Writer};
 pub use batch::{CellBatch, CellBatchBuilder, CellRef, Row};
 pub use cell::{Cell, CellKind, Key, MAX_ROW_KEY_BYTES, SERVER_TIME};
+pub use change::{CellChange, Expected};
 pub use config::Config;
 pub use error::{Error, IoContext, Result};
 pub use escape::{Escaped, Excerpt, unescape};

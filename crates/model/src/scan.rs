@@ -82,6 +82,12 @@ pub struct Scan {
     pub time_range: TimeRange,
     /// Versions of each cell, newest first.
     pub max_versions: u32,
+    /// HBase's raw scan: markers come too and hide nothing, and a family's VERSIONS and TTL do not apply.
+    pub raw: bool,
+    /// The caller reads only where each decoded cell is, so its value may be blanked.
+    pub ignores_values: bool,
+    /// A row may go on in the next batch, and `max_row_bytes` bounds only each of its parts. Not with `reverse`.
+    pub cuts_rows: bool,
     /// The caller wants no more rows than this from a split. The source may return more.
     pub limit: Option<u64>,
     /// A larger row is an error that names its key.
@@ -100,6 +106,9 @@ impl Scan {
             reverse: false,
             time_range: TimeRange::ALL,
             max_versions: 1,
+            raw: false,
+            ignores_values: false,
+            cuts_rows: false,
             limit: None,
             max_row_bytes: 1 << 30,
             tuning: LiveTuning::default(),

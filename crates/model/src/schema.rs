@@ -119,6 +119,15 @@ impl FamilySchema {
         self.attributes.get(name).map(|text| text.parse().map_err(|_| bad(text))).transpose()
     }
 
+    pub fn versions(&self) -> Result<usize> {
+        Ok(self.attribute("VERSIONS")?.unwrap_or(1))
+    }
+
+    /// Whether a read of an earlier time still sees the cells that were deleted after it.
+    pub fn keeps_deleted_cells(&self) -> bool {
+        self.attributes.get("KEEP_DELETED_CELLS").is_some_and(|mode| !mode.eq_ignore_ascii_case("false"))
+    }
+
     pub fn flag(&self, name: &str) -> bool {
         self.attributes.get(name).is_some_and(|text| text.eq_ignore_ascii_case("true"))
     }

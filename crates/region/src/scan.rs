@@ -41,8 +41,9 @@ impl FamilyScan {
             if columns.is_empty() {
                 return Ok(None);
             }
+            let rules = Rules::for_scan(family, table.options.now_millis, scan.time_range, scan.max_versions)?;
             Ok(Some(Self {
-                rules: Rules::for_scan(family, table.options.now_millis, scan.time_range, scan.max_versions)?,
+                rules: if scan.raw { rules.raw(scan.max_versions) } else { rules },
                 decoded: Selection::new(&scan.decoded, &family.name),
                 qualifiers: columns.names(),
                 columns,
@@ -82,6 +83,7 @@ pub(crate) struct RowScan {
     rows: Rows,
     mob: Option<MobReader>,
     rows_wanted: u64,
+    cuts_rows: bool,
 }
 
 impl RowScan {
@@ -112,6 +114,7 @@ impl RowScan {
             },
             mob: has_mob.then(|| MobReader::new(table.clone())),
             rows_wanted: scan.limit.unwrap_or(u64::MAX),
+            cuts_rows: scan.cuts_rows,
             table,
         })
     }
@@ -120,6 +123,10 @@ impl RowScan {
         let max_rows = self.rows_wanted.min(CellBatch::MAX_ROWS as u64) as usize;
         let mut bytes_read = 0;
         loop {
+            if self.cuts_rows && bytes_read >= BATCH_BYTES {
+                self.rows.batch.end_row();
+                self.rows.row_bytes = 0;
+            }
             // One place is kept for the open row.
             let room = max_rows.saturating_sub(self.rows.batch.row_count());
             let is_full = self.rows.batch.row_count() + 1 >= CellBatch::MAX_ROWS || room == 0;

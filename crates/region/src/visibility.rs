@@ -34,6 +34,7 @@ pub(crate) struct Rules {
     /// The timestamps of the markers that take effect.
     markers: RangeInclusive<i64>,
     compaction: Option<Compaction>,
+    is_raw: bool,
 }
 
 impl Rules {
@@ -43,6 +44,10 @@ impl Rules {
             if time_range == TimeRange::ALL { ALL_TIME } else { time_range.start..=time_range.end.saturating_sub(1) };
         let markers = if rules.keep_deleted == KeepDeleted::Never { *puts.start()..=i64::MAX } else { puts.clone() };
         Ok(Self { max_versions: rules.max_versions.min(max_versions), puts, markers, ..rules })
+    }
+
+    pub fn raw(self, max_versions: u32) -> Self {
+        Self { is_raw: true, max_versions, oldest_live: i64::MIN, ..self }
     }
 
     pub fn for_compaction(family: &FamilySchema, now: i64, compaction: Compaction) -> Result<Self> {
@@ -77,6 +82,7 @@ impl Rules {
             puts: ALL_TIME,
             markers: ALL_TIME,
             compaction: None,
+            is_raw: false,
         })
     }
 
@@ -197,6 +203,9 @@ impl Tracker {
 
     /// Whether the marker itself is kept.
     fn add_marker(&mut self, rules: &Rules, timestamp: i64, kind: CellKind) -> bool {
+        if rules.is_raw {
+            return rules.puts.contains(&timestamp) && self.column.versions <= rules.max_versions;
+        }
         if !rules.markers.contains(&timestamp) {
             return rules.compaction.is_some();
         }

@@ -10,6 +10,7 @@ use super::{Lane, Method, Object, Part, RegionSpecifier};
 pub const SCAN: Method<ScanRequest, ScanResponse> = Method::new(Client, "Scan").in_lane(Lane::Read);
 pub const GET_MANY: Method<MultiRequest<Get>, MultiResponse> = Method::new(Client, "Multi").in_lane(Lane::Read);
 pub const MUTATE_MANY: Method<MultiRequest<Mutate>, MultiResponse> = Method::new(Client, "Multi").in_lane(Lane::Write);
+pub const MUTATE_GUARDED: Method<GuardedRequest, MultiResponse> = Method::new(Client, "Multi").in_lane(Lane::Write);
 pub const PREPARE_LOAD: Method<PrepareLoadRequest, LoadToken> = Method::new(Client, "PrepareBulkLoad");
 pub const LOAD: Method<LoadRequest, LoadResponse> = Method::new(Client, "BulkLoadHFile").in_lane(Lane::Load);
 pub const CLEAN_UP_LOAD: Method<LoadToken, ()> = Method::new(Client, "CleanupBulkLoad");
@@ -169,6 +170,52 @@ pub struct RegionActions<A: Part> {
     pub actions: Vec<A>,
 }
 
+/// A [`MultiRequest`] with conditions.
+#[derive(Clone, Message)]
+pub struct GuardedRequest {
+    #[prost(message, repeated, tag = 1)]
+    pub regions: Vec<GuardedActions>,
+    /// Before HBase 2.4, for a call with one row.
+    #[prost(message, optional, tag = 3)]
+    pub condition: Option<Condition>,
+}
+
+/// The writes of one row.
+#[derive(Clone, Message)]
+pub struct GuardedActions {
+    #[prost(message, required, tag = 1)]
+    pub region: RegionSpecifier,
+    #[prost(bool, required, tag = 2)]
+    pub atomic: bool,
+    #[prost(message, repeated, tag = 3)]
+    pub actions: Vec<Mutate>,
+    #[prost(message, optional, tag = 4)]
+    pub condition: Option<Condition>,
+}
+
+impl GuardedActions {
+    pub fn on(region: RegionSpecifier, actions: Vec<Mutate>) -> Self {
+        Self { region, atomic: true, actions, condition: None }
+    }
+}
+
+/// Either a comparison of one cell, or a filter.
+#[derive(Clone, Message)]
+pub struct Condition {
+    #[prost(bytes = "bytes", required, tag = 1)]
+    pub row: Bytes,
+    #[prost(string, optional, tag = 2)]
+    pub family: Option<String>,
+    #[prost(bytes = "bytes", optional, tag = 3)]
+    pub qualifier: Option<Bytes>,
+    #[prost(int32, optional, tag = 4)]
+    pub operator: Option<i32>,
+    #[prost(message, optional, tag = 5)]
+    pub comparator: Option<Object>,
+    #[prost(message, optional, tag = 7)]
+    pub filter: Option<Object>,
+}
+
 /// An action that reads.
 #[derive(Clone, Message)]
 pub struct Get {
@@ -226,6 +273,9 @@ pub struct Mutation {
 pub struct MultiResponse {
     #[prost(message, repeated, tag = 1)]
     pub regions: Vec<RegionOutcome>,
+    /// Whether the request's condition held.
+    #[prost(bool, optional, tag = 2)]
+    pub processed: Option<bool>,
 }
 
 #[derive(Clone, Message)]
@@ -234,6 +284,9 @@ pub struct RegionOutcome {
     pub actions: Vec<ActionOutcome>,
     #[prost(message, optional, tag = 2)]
     pub exception: Option<Object>,
+    /// Whether the actions' own condition held.
+    #[prost(bool, optional, tag = 3)]
+    pub processed: Option<bool>,
 }
 
 #[derive(Clone, Message)]

@@ -5,7 +5,9 @@ use prost::Message;
 
 use super::Object;
 
-const EQUAL: i32 = 2;
+pub const LESS: i32 = 0;
+pub const EQUAL: i32 = 2;
+pub const GREATER_OR_EQUAL: i32 = 4;
 
 fn filter(class: &str, state: impl Message) -> Object {
     Object { class: format!("org.apache.hadoop.hbase.filter.{class}"), state: Some(state.encode_to_vec().into()) }
@@ -55,7 +57,12 @@ pub fn fuzzy_keys(patterns: &[Vec<Option<u8>>]) -> Object {
 
 /// Keeps rows that have the cell, if its newest value satisfies the comparator.
 pub fn cell_value(family: String, qualifier: Bytes, comparator: Object) -> Object {
-    let test = CellValue { family, qualifier, operator: EQUAL, comparator, drops_missing: true, newest_only: true };
+    cell_test(family, qualifier, EQUAL, comparator, true)
+}
+
+/// Judges a row by the newest value of one cell.
+pub fn cell_test(family: String, qualifier: Bytes, operator: i32, comparator: Object, drops_missing: bool) -> Object {
+    let test = CellValue { family, qualifier, operator, comparator, drops_missing, newest_only: true };
     filter("SingleColumnValueFilter", test)
 }
 

@@ -9,6 +9,7 @@ mod markers;
 mod prefixes;
 mod query;
 mod regex;
+mod resume;
 pub mod rows;
 mod scanner;
 mod skip;
@@ -28,6 +29,7 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 pub(crate) use self::account::Account;
 pub(crate) use self::query::usable_hints;
 use self::query::{Projection, Query, has_narrow_rows, is_row_key};
+use self::resume::LastCell;
 use self::scanner::Scanner;
 use self::skip::{Gait, KeyFilters, Skipper};
 use crate::failure::{Attempt, Remedy, Task};
@@ -79,6 +81,8 @@ struct Reader {
     /// Zero once gets have proved too large.
     gets_per_call: usize,
     scanner: Option<Scanner>,
+    /// If rows may be cut.
+    last_cell: Option<LastCell>,
 }
 
 impl Reader {
@@ -91,7 +95,9 @@ impl Reader {
             unread: ranges.into_iter().filter(can_hold_a_row).collect(),
             rows_left: query.scan.limit,
             projection: query.first_projection(),
-            gets_per_call: FIRST_GETS,
+            // A get is never raw, and brings its row whole.
+            gets_per_call: if query.scan.raw || query.scan.cuts_rows { 0 } else { FIRST_GETS },
+            last_cell: query.scan.cuts_rows.then(LastCell::default),
             scanner: None,
             cluster,
             tasks,
@@ -122,6 +128,7 @@ impl Reader {
                 Ok(batch) => {
                     self.rows_left = self.rows_left.map(|rows| rows.saturating_sub(batch.row_count() as u64));
                     slot.send(batch);
+                    retry.note_progress();
                 }
                 Err(failure) => {
                     // An old server sends no heartbeats while a filter drops row after row.
@@ -225,7 +232,10 @@ impl Reader {
         } else if !learnt {
             self.scanner = Some(scanner);
         }
-        Ok(taken.batch)
+        Ok(match &mut self.last_cell {
+            Some(last_cell) => last_cell.pass(taken.batch),
+            None => taken.batch,
+        })
     }
 
     async fn get(&mut self, region: &Arc<Location>, keys: &[Bytes]) -> Attempt<CellBatch> {

@@ -49,6 +49,11 @@ impl Query {
         for column in &scan.columns {
             let named = families.entry(&column.family).or_insert_with(|| Some(BTreeSet::new()));
             match &column.qualifiers {
+                // A raw scan cannot name columns.
+                Qualifiers::One(qualifier) if scan.raw => {
+                    (*named, has_prefix) = (None, true);
+                    prefixes.push(qualifier.clone());
+                }
                 Qualifiers::One(qualifier) => {
                     named.iter_mut().for_each(|named| _ = named.insert(qualifier.clone()));
                     prefixes.push(qualifier.clone());
@@ -72,6 +77,8 @@ impl Query {
         if scan.decoded.is_empty() {
             // With prefixes the server sends more than is wanted, so its first cell would prove nothing.
             cell_filters.extend((!has_prefix).then(filter::first_key_only));
+        }
+        if scan.decoded.is_empty() || scan.ignores_values {
             cell_filters.push(filter::key_only());
         }
         let value_filters = scan.hints.values.iter().map(value_filter).collect();
@@ -152,7 +159,7 @@ impl Query {
         let later_filters = self.value_filters.iter().chain(&self.cell_filters).cloned();
         data::Scan {
             columns: if projection == Projection::Families { &self.by_family } else { &self.by_column }.clone(),
-            attributes: Vec::new(),
+            attributes: Vec::from_iter(self.scan.raw.then(raw_attribute)),
             start_row: bounds.start,
             include_start_row: bounds.include_start,
             stop_row: bounds.stop,
@@ -202,6 +209,10 @@ impl Query {
     }
 }
 
+fn raw_attribute() -> Object {
+    Object { class: "_raw_".into(), state: Some(vec![0xFF].into()) }
+}
+
 /// The hints that a server can be trusted with.
 pub fn usable_hints(scan: &Scan, schema: &TableSchema) -> Hints {
     // A filter would see a MOB cell's reference, and would miss a cell that is blanked or not asked for.
@@ -219,7 +230,7 @@ pub fn has_narrow_rows(scan: &Scan) -> bool {
         Qualifiers::One(_) => true,
         Qualifiers::Prefix(prefix) => prefix.is_empty() && scan.decoded.is_empty(),
     };
-    scan.max_versions == 1 && scan.columns.iter().all(is_narrow)
+    scan.max_versions == 1 && !scan.raw && !scan.cuts_rows && scan.columns.iter().all(is_narrow)
 }
 
 fn value_filter(test: &ValueTest) -> Object {

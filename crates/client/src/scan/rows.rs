@@ -152,6 +152,13 @@ impl RowAssembler {
         Taken { batch, last_key, dropped_rows: std::mem::take(&mut self.dropped_rows) }
     }
 
+    /// As [`Self::take`], but the open row comes too. It has no part in the last key.
+    pub fn take_with_open_row(&mut self) -> Taken {
+        let last_key = self.last_row.map(|row| Bytes::copy_from_slice(self.row_key(row)));
+        self.end_row();
+        Taken { last_key, ..self.take() }
+    }
+
     fn whole_cells(&self) -> usize {
         self.row_ends.last().map_or(0, |&end| end as usize)
     }

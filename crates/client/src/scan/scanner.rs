@@ -38,6 +38,7 @@ pub struct Scanner {
     sequence: u64,
     rows: RowAssembler,
     rechecks_rows: bool,
+    cuts_rows: bool,
     rows_per_call: u32,
     is_filtered: bool,
     /// The last call filled its reply in good time, with rows that no filter chose. Heartbeats and metrics then tell
@@ -60,6 +61,8 @@ impl Scanner {
             (opening.start_row, opening.include_start_row) = (Bytes::new(), true);
         }
         let recheck = query.recheck(projection);
+        // A part of a row is no larger than its reply.
+        let max_row_bytes = if query.scan.cuts_rows { u64::MAX } else { query.scan.max_row_bytes };
         Ok(Self {
             projection,
             gait,
@@ -71,7 +74,8 @@ impl Scanner {
             lease: None,
             sequence: 0,
             rechecks_rows: recheck.is_some() || gait == Gait::Guarded,
-            rows: RowAssembler::new(location.server()?.clone(), query.scan.max_row_bytes, recheck),
+            cuts_rows: query.scan.cuts_rows,
+            rows: RowAssembler::new(location.server()?.clone(), max_row_bytes, recheck),
             rows_per_call: query.rows_per_call(),
             location,
         })
@@ -125,7 +129,7 @@ impl Scanner {
         if self.is_finished() {
             self.rows.end_row();
         }
-        Ok((self.rows.take(), reads))
+        Ok((if self.cuts_rows { self.rows.take_with_open_row() } else { self.rows.take() }, reads))
     }
 
     fn request(&mut self, rows_left: Option<u64>) -> ScanRequest {

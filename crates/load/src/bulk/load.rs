@@ -108,6 +108,13 @@ impl BulkLoad {
         Ok(Self { journal, targets, spec, scratch })
     }
 
+    /// For the rows of an UPDATE or a DELETE. Their conditions are not tested: the load is older than any write
+    /// that the statement did not read.
+    pub fn of_changes(mut self) -> Self {
+        self.spec.holds_changes = true;
+        self
+    }
+
     /// What rows without a timestamp of their own get.
     pub fn timestamp(&self) -> i64 {
         self.spec.timestamp

@@ -33,6 +33,8 @@ pub struct FileSpec {
     pub max_file_bytes: u64,
     /// Whether the check of a file also decodes every cell, which adds a third to the work.
     pub decode_to_check: bool,
+    /// Whether each sorted cell carries a [`CellChange`](skep_model::CellChange), which is written in its place.
+    pub holds_changes: bool,
     settings: BTreeMap<String, String>,
 }
 
@@ -55,6 +57,7 @@ impl FileSpec {
             timestamp,
             max_file_bytes,
             decode_to_check: false,
+            holds_changes: false,
             settings,
         })
     }

@@ -7,7 +7,7 @@ use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use skep_fs::FileSystems;
 use skep_hfile::WriteOptions;
-use skep_model::{KeyRange, Progress, Result, Staged};
+use skep_model::{CellChange, KeyRange, Progress, Result, Staged};
 
 use super::file_set::FileSet;
 use super::outlet::Outlet;
@@ -72,6 +72,9 @@ fn build_segments(piece: &Piece, spec: &FileSpec, families: &[WriteOptions]) -> 
         segments.begin_row(row.key())?;
         counts.add_key(row.for_each_cell(|family, cell| {
             cell_bytes += cell.encoded_len() as u64;
+            let Some(cell) = (if spec.holds_changes { CellChange::written(cell) } else { Some(cell) }) else {
+                return Ok(());
+            };
             segments.push(family, cell)
         })?);
         Ok(())
