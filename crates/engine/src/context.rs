@@ -9,7 +9,7 @@ use std::time::Duration;
 use datafusion::prelude::SessionConfig;
 use parking_lot::Mutex;
 use skep_fs::{FileSystems, Lock, Url, UrlExt, local_url};
-use skep_hiveql::ast::{CreateMacro, ObjectName};
+use skep_hiveql::ast::{CreateMacro, ObjectName, Statement};
 use skep_hiveql::{At, SqlResult};
 use skep_model::{Config, IoContext, Progress, Result, now_millis};
 use skep_types::BadValues;
@@ -46,6 +46,8 @@ pub(crate) struct StatementContext {
     pub budget: Budget,
     pub files: FileSystems,
     pub bad_values: BadValues,
+    /// Whether it is an UPDATE or a DELETE, or explains one.
+    pub changes_rows: bool,
     pub lines: Arc<skep_formats::LineCounts>,
     pub sources: Sources,
     pub loads: Watches,
@@ -70,6 +72,7 @@ impl StatementContext {
             budget: Budget::new(MEMORY_LIMIT.number(&config)),
             files: resources.files(&config),
             bad_values: bad_values.with_mode(BAD_VALUES.text(&config).as_deref())?,
+            changes_rows: false,
             lines: Arc::default(),
             sources: Sources::default(),
             loads: Watches::default(),
@@ -78,6 +81,15 @@ impl StatementContext {
             session,
             config,
         })
+    }
+
+    /// A stale row, or a NULL in place of a bad value, would have an UPDATE or a DELETE change the wrong rows.
+    pub fn running(self, statement: &Statement) -> Self {
+        match statement {
+            Statement::Explain { statement, .. } => self.running(statement),
+            Statement::Change(_) => Self { bad_values: self.bad_values.never_lenient(), changes_rows: true, ..self },
+            _ => self,
+        }
     }
 
     /// The statement that a plan runs for.

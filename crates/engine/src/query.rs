@@ -20,7 +20,7 @@ use crate::catalog::{FullName, Storage};
 use crate::context::StatementContext;
 use crate::exec::{Grain, Planner, Runnable};
 use crate::files::{self, FileTable};
-use crate::hbase::{self, HBaseTable};
+use crate::hbase::{self, CellsTable, HBaseTable, RowChange};
 use crate::rows::Rows;
 
 /// The catalog as the planner sees it.
@@ -28,6 +28,13 @@ struct Tables<'a> {
     context: &'a StatementContext,
     /// The view that is being defined, which must not come to contain itself.
     defining: Option<&'a FullName>,
+    changing: Option<&'a RowChange>,
+}
+
+impl<'a> Tables<'a> {
+    fn of(context: &'a StatementContext) -> Self {
+        Self { context, defining: None, changing: None }
+    }
 }
 
 impl skep_planner::Catalog for Tables<'_> {
@@ -45,7 +52,13 @@ impl skep_planner::Catalog for Tables<'_> {
         let bucket_columns = table.bucket_columns().to_vec();
         let (source, virtual_columns) = match (table.storage.clone(), as_of) {
             (Storage::Hbase(hbase), _) => {
-                (provider_as_source(Arc::new(HBaseTable::new(self.context, table, hbase, as_of)?)), Vec::new())
+                let changed = self.changing.filter(|rows| rows.table.name == table.name);
+                let mut table = HBaseTable::new(self.context, table, hbase, as_of)?;
+                if let Some(rows) = changed {
+                    table = table.with_witness(rows.change.clone());
+                }
+                let witness = table.mapping().columns()[columns.len()..].to_vec();
+                (provider_as_source(Arc::new(table)), witness)
             }
             (_, Some(_)) => {
                 return Err(Error::Invalid(format!("{} is not an HBase table, so it has no versions", table.name)));
@@ -62,8 +75,17 @@ impl skep_planner::Catalog for Tables<'_> {
         Ok(Resolved::Table(skep_planner::Table { source, columns, virtual_columns, bucket_columns }))
     }
 
-    fn table_function(&self, name: &str, _: &[String], _: Option<&AsOf>) -> Result<skep_planner::Table> {
-        Err(Error::Unsupported(format!("the table function {name}")))
+    fn table_function(&self, name: &str, arguments: &[String], as_of: Option<&AsOf>) -> Result<skep_planner::Table> {
+        if name != CellsTable::FUNCTION {
+            return Err(Error::Unsupported(format!("the table function {name}")));
+        }
+        let source = provider_as_source(Arc::new(CellsTable::new(self.context, arguments, as_of)?));
+        Ok(skep_planner::Table {
+            source,
+            columns: CellsTable::columns(),
+            virtual_columns: Vec::new(),
+            bucket_columns: Vec::new(),
+        })
     }
 
     fn find_macro(&self, name: &str) -> Option<CreateMacro> {
@@ -84,15 +106,31 @@ impl skep_planner::Catalog for Tables<'_> {
 }
 
 pub(crate) fn bind(context: &StatementContext, query: &Query) -> SqlResult<Planned> {
-    skep_planner::plan_query(query, &Tables { context, defining: None }, &context.function_context())
+    skep_planner::plan_query(query, &Tables::of(context), &context.function_context())
 }
 
 pub(crate) fn bind_insert(context: &StatementContext, query: &Query, target: &InsertInto) -> SqlResult<Planned> {
-    skep_planner::plan_insert(query, target, &Tables { context, defining: None }, &context.function_context())
+    skep_planner::plan_insert(query, target, &Tables::of(context), &context.function_context())
+}
+
+/// The table of `rows` has its witness as a virtual column.
+pub(crate) fn bind_change(
+    context: &StatementContext,
+    query: &Query,
+    target: &InsertInto,
+    rows: &RowChange,
+) -> SqlResult<Planned> {
+    let tables = Tables { changing: Some(rows), ..Tables::of(context) };
+    skep_planner::plan_insert(query, target, &tables, &context.function_context())
 }
 
 pub(crate) fn view_fields(context: &StatementContext, view: &FullName, query: &Query) -> SqlResult<Vec<Field>> {
-    Ok(skep_planner::plan_query(query, &Tables { context, defining: Some(view) }, &context.function_context())?.columns)
+    Ok(skep_planner::plan_query(
+        query,
+        &Tables { defining: Some(view), ..Tables::of(context) },
+        &context.function_context(),
+    )?
+    .columns)
 }
 
 pub(crate) async fn rows(context: &Arc<StatementContext>, query: &Query) -> SqlResult<Rows> {

@@ -118,7 +118,7 @@ impl Session {
             return Err(Error::internal("only a dry run checks statements").into());
         }
         let Some(statement) = self.change_state(statement)? else { return Ok(Vec::new()) };
-        let context = Arc::new(StatementContext::new(self.resources.clone(), self.state.clone())?);
+        let context = Arc::new(StatementContext::new(self.resources.clone(), self.state.clone())?.running(&statement));
         Box::pin(statements::check(&context, statement)).await
     }
 
@@ -161,7 +161,7 @@ impl Session {
         cancelled: impl Future<Output = ()>,
         consume: impl AsyncFnOnce(Rows) -> Result<()>,
     ) -> SqlResult<Vec<String>> {
-        let context = Arc::new(StatementContext::new(self.resources.clone(), self.state.clone())?);
+        let context = Arc::new(StatementContext::new(self.resources.clone(), self.state.clone())?.running(&statement));
         context.progress().begin("planning");
         let work = async {
             if let Some(rows) = Box::pin(statements::run(&context, statement)).await? {

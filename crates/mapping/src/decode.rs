@@ -7,6 +7,7 @@ mod cells;
 mod chunk;
 mod key;
 mod name;
+pub mod witness;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ use skep_types::{BadValues, Field, HiveType, arrow_schema, build_map};
 use self::cells::{CellPicker, PrefixPicker, StampPicker};
 use self::chunk::Chunk;
 use self::key::KeyReader;
+use self::witness::WitnessPicker;
 use crate::mapping::{CellTarget, FamilyTarget, Target};
 use crate::{KeyExpressions, Mapping};
 
@@ -38,6 +40,7 @@ pub struct Decoder {
     bad_values: BadValues,
     cells: CellPicker,
     stamps: Option<StampPicker>,
+    witnesses: Option<WitnessPicker>,
     keys: KeyReader,
     waiting: Pile<CellBatch>,
     decoded: Pile<RecordBatch>,
@@ -87,6 +90,7 @@ impl Decoder {
             bad_values,
             cells: CellPicker::new(projection.iter().filter_map(|&column| mapping.targets.get(column))),
             stamps: projection.iter().any(|&column| mapping.is_timestamp(column)).then(|| StampPicker::new(&mapping)),
+            witnesses: mapping.change_in(projection).map(|change| WitnessPicker::new(&mapping, change, projection)),
             keys: KeyReader::new(expressions),
             waiting: Pile::EMPTY,
             decoded: Pile::EMPTY,
@@ -163,6 +167,9 @@ impl Decoder {
                 (Some(Target::Cell(cell)), _) => cell.codec.decode(fields.of(cell), &self.bad_values, &place),
                 (Some(Target::Family(map)), _) => self.decode_family(chunk, column, map),
                 (Some(Target::Timestamp), _) => self.decode_timestamps(chunk, column),
+                (Some(Target::Witness(_)), _) => {
+                    Ok(Arc::new(self.witnesses.as_ref().expect("a witness has its picker").pick(chunk)?) as ArrayRef)
+                }
                 (Some(Target::Key), Some(keys)) => keys.decode(column, &self.bad_values, &place),
                 _ => Ok(Arc::new(BinaryArray::from_iter_values(chunk.map(|row| row.key()))) as ArrayRef),
             }

@@ -1,8 +1,10 @@
 //! Arrow to packed rows. Each column is encoded in a typed loop, and the fields are then laid out row by row.
 
+mod change;
+
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, BinaryArray, BooleanArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{filter, filter_record_batch};
 use arrow::datatypes::{Decimal128Type, Int64Type};
@@ -10,6 +12,7 @@ use skep_model::{Error, Excerpt, MAX_ROW_KEY_BYTES, Result, RowBatch, WriteColum
 use skep_types::datetime::NANOS_PER_MILLI;
 use skep_types::{BadValues, HiveType, Storage};
 
+pub use self::change::{Change, ChangeEncoder};
 use crate::key::KeyLayout;
 use crate::mapping::{CellTarget, FamilyTarget, Target};
 use crate::{KeyExpressions, Mapping};
@@ -43,7 +46,7 @@ enum Cells {
 impl Encoder {
     pub fn new(mapping: Arc<Mapping>, bad_values: BadValues, expressions: KeyExpressions) -> Result<Self> {
         let write_column = |target: &Target| match target {
-            Target::Key | Target::Timestamp => None,
+            Target::Key | Target::Timestamp | Target::Witness(_) => None,
             Target::Cell(cell) => {
                 Some(WriteColumn { family: cell.family.clone(), qualifier: cell.qualifier.clone(), open: false })
             }
@@ -75,14 +78,7 @@ impl Encoder {
         let mut columns = Vec::with_capacity(self.write_columns.len());
         for (column, (target, array)) in self.mapping.targets.iter().zip(kept.columns()).enumerate() {
             let place = |row| self.mapping.place(Some(keys.value(row)), column);
-            match target {
-                Target::Key | Target::Timestamp => {}
-                Target::Cell(CellTarget { avro: Some(avro), .. }) => {
-                    columns.push(Cells::Single(avro.encode(array, &place)?))
-                }
-                Target::Cell(cell) => columns.push(Cells::Single(cell.codec.encode(array, &place)?)),
-                Target::Family(map) => columns.push(encode_family(map, array, &place)?),
-            }
+            columns.extend(encode_column(target, array, &place)?);
         }
 
         let bytes = packed_size(&keys) + keys.len() * 8 + columns.iter().map(Cells::packed_size).sum::<usize>();
@@ -112,7 +108,7 @@ impl Encoder {
         let mut has_cell = BooleanBuffer::new_unset(batch.num_rows());
         for (target, array) in columns() {
             match (target, array.logical_nulls()) {
-                (Target::Key | Target::Timestamp, _) => {}
+                (Target::Key | Target::Timestamp | Target::Witness(_), _) => {}
                 (Target::Cell(_), None) => return Ok((batch.clone(), 0)),
                 (Target::Cell(_), Some(valid)) => has_cell = &has_cell | valid.inner(),
                 (Target::Family(_), _) => {
@@ -183,6 +179,16 @@ impl Encoder {
         let place = self.mapping.place(Some(keys.value(row)), column);
         Err(Error::BadValue(format!("{place}: {value} cannot stamp a cell, which needs a time from 1970 on")))
     }
+}
+
+/// `None` for a column that has no cells of its own.
+fn encode_column(target: &Target, array: &ArrayRef, place: &dyn Fn(usize) -> String) -> Result<Option<Cells>> {
+    Ok(Some(match target {
+        Target::Key | Target::Timestamp | Target::Witness(_) => return Ok(None),
+        Target::Cell(CellTarget { avro: Some(avro), .. }) => Cells::Single(avro.encode(array, place)?),
+        Target::Cell(cell) => Cells::Single(cell.codec.encode(array, place)?),
+        Target::Family(map) => encode_family(map, array, place)?,
+    }))
 }
 
 fn encode_family(map: &FamilyTarget, array: &dyn Array, place: &dyn Fn(usize) -> String) -> Result<Cells> {

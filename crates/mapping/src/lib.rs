@@ -24,7 +24,7 @@ mod pushdown;
 
 pub use avro::generated_columns;
 pub use decode::Decoder;
-pub use encode::{Encoded, Encoder};
+pub use encode::{Change, ChangeEncoder, Encoded, Encoder};
 pub use key::{KeyExpression, KeyExpressions};
 pub use mapping::Mapping;
 pub use pushdown::{Comparison, Operand, Predicate, Pushdown};

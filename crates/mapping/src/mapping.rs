@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use skep_model::{Column, Error, Excerpt, Qualifiers, Result, Scan};
 use skep_types::{Field, FieldCodec, HiveType, Properties, Storage, TextOptions};
 
+use crate::Change;
 use crate::avro::AvroCodec;
 use crate::entry::{Entry, EntryTarget};
 use crate::key::{KeyLayout, Template};
@@ -28,6 +29,7 @@ pub enum Target {
     Timestamp,
     Cell(CellTarget),
     Family(Box<FamilyTarget>),
+    Witness(Change),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -146,7 +148,7 @@ impl Mapping {
     /// The cells that a column is read from. `:key` and `:timestamp` have none of their own.
     pub fn cells_of(&self, column: usize) -> Option<Column> {
         match self.targets.get(column)? {
-            Target::Key | Target::Timestamp => None,
+            Target::Key | Target::Timestamp | Target::Witness(_) => None,
             Target::Cell(cell) => Some(Column::one(&cell.family, cell.qualifier.clone())),
             Target::Family(map) => {
                 Some(Column { family: map.family.clone(), qualifiers: Qualifiers::Prefix(map.prefix.clone()) })
@@ -160,6 +162,17 @@ impl Mapping {
     /// `sum(a)` or `WHERE a > 0`. Fewer cells may then be asked for.
     pub fn scan(&self, projection: &[usize], needed: &[usize]) -> Result<Scan> {
         self.check_usable(projection.iter().copied())?;
+        if let Some(change) = self.change_in(projection) {
+            let read = projection.iter().copied().filter(|&column| self.change_in(&[column]).is_none());
+            let ignores_values = !change.is_guarded && self.cells_in(read.clone()).is_empty();
+            let mut scan = self.scan(&Vec::from_iter(read), needed)?;
+            for cells in self.cells_in(change.columns.iter().copied()) {
+                for list in [&mut scan.columns, &mut scan.decoded].into_iter().filter(|list| !list.contains(&cells)) {
+                    list.push(cells.clone());
+                }
+            }
+            return Ok(Scan { ignores_values, ..scan });
+        }
         let all = || self.cells_in(0..self.columns.len());
         if projection.iter().any(|&column| self.is_timestamp(column)) {
             return Ok(Scan::new(all()));
@@ -170,7 +183,7 @@ impl Mapping {
         Ok(Scan { decoded: self.cells_in(projection.iter().copied()), ..Scan::new(proving) })
     }
 
-    fn cells_in(&self, columns: impl Iterator<Item = usize>) -> Vec<Column> {
+    pub(crate) fn cells_in(&self, columns: impl Iterator<Item = usize>) -> Vec<Column> {
         let mut seen = HashSet::new();
         columns.filter_map(|column| self.cells_of(column)).filter(|cells| seen.insert(cells.clone())).collect()
     }

@@ -13,7 +13,7 @@ mod terms;
 mod values;
 
 use arrow::array::ArrayRef;
-use skep_model::{Hints, KeyRanges, Result};
+use skep_model::{Hints, KeyRanges, Result, TimeRange};
 use skep_types::BadValues;
 
 use self::chain::Chain;
@@ -91,6 +91,11 @@ impl Mapping {
         }
         let key_tails = chain.tails(&terms::hull(&terms));
         Ok(Pushdown { ranges, hints: Hints { key_tails, ..cells::hints(self, predicate, bad_values.is_lenient()) } })
+    }
+
+    /// Holds the `:timestamp` of every row that passes the predicate. `None` if that may be any.
+    pub fn time_window(&self, predicate: &Predicate) -> Option<TimeRange> {
+        cells::hints(self, predicate, false).changed
     }
 
     /// Holds the key of every row that passes the predicate, and maybe others: the caller filters again.

@@ -11,6 +11,8 @@ use skep_model::{Error, IoContext, Result};
 #[derive(Clone, Default)]
 pub struct BadValues {
     lenient: bool,
+    /// No setting can make it lenient.
+    fixed: bool,
     tally: Arc<Mutex<Tally>>,
 }
 
@@ -25,7 +27,7 @@ struct Tally {
 impl BadValues {
     /// `limit` is `skep.bad.values.limit`. `rejects` gets a line for each value that is let through.
     pub fn new(limit: Option<u64>, rejects: Option<Box<dyn Write + Send>>) -> Self {
-        Self { lenient: false, tally: Arc::new(Mutex::new(Tally { limit, rejects, ..Tally::default() })) }
+        Self { lenient: false, fixed: false, tally: Arc::new(Mutex::new(Tally { limit, rejects, ..Tally::default() })) }
     }
 
     /// The same tally under a value of `skep.bad.values`: the session's, and then a table's own. `None` changes nothing.
@@ -36,7 +38,12 @@ impl BadValues {
             Some("null") => true,
             Some(other) => return Err(Error::Invalid(format!("skep.bad.values is error or null, not '{other}'"))),
         };
-        Ok(Self { lenient, tally: Arc::clone(&self.tally) })
+        Ok(Self { lenient: lenient && !self.fixed, ..self.clone() })
+    }
+
+    /// For a statement that a NULL in place of a bad value could lead to the wrong rows.
+    pub fn never_lenient(self) -> Self {
+        Self { lenient: false, fixed: true, ..self }
     }
 
     pub fn is_lenient(&self) -> bool {
@@ -46,6 +53,9 @@ impl BadValues {
     /// Fails, or counts the value so that the caller goes on with Hive's answer. `describe` says where the value is
     /// and what is wrong with it, and is called only if that is shown.
     pub fn report(&self, describe: impl Fn() -> String) -> Result<()> {
+        if self.fixed {
+            return Err(Error::BadValue(format!("{} (UPDATE and DELETE let no such value pass)", describe())));
+        }
         if !self.lenient {
             return Err(Error::BadValue(format!("{} (SET skep.bad.values=null lets such values pass)", describe())));
         }

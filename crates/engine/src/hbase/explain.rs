@@ -6,23 +6,17 @@ use indicatif::HumanBytes;
 use itertools::Itertools;
 use skep_model::{Escaped, KeyRanges, Qualifiers, Result, Source};
 
+use super::HBaseScan;
 use super::ends::{End, Ends};
 use super::lookup::Lookup;
 use super::scan::{Origin, may_skip};
-use super::sources::SourceSpec;
-use super::{HBaseScan, Place};
 use crate::context::StatementContext;
 
 const RANGES_SHOWN: usize = 8;
 
 impl HBaseScan {
     pub fn heading(&self) -> String {
-        let source = match &self.source {
-            SourceSpec::Live { place: Place::Embedded, .. } => "embedded".into(),
-            SourceSpec::Live { .. } => "live".into(),
-            SourceSpec::Snapshot { name, .. } => format!("snapshot {name}"),
-        };
-        format!("table={}, source={source}", self.table)
+        format!("table={}, source={}", self.table, self.source)
     }
 
     /// Labels, each with its text.
@@ -47,8 +41,11 @@ impl HBaseScan {
             Qualifiers::One(qualifier) => format!("{}:{}", column.family, Escaped(qualifier)),
             Qualifiers::Prefix(prefix) => format!("{}:{}*", column.family, Escaped(prefix)),
         });
-        let values = if self.scan.decoded.is_empty() { " (no values)" } else { "" };
+        let values = if self.scan.decoded.is_empty() || self.scan.ignores_values { " (no values)" } else { "" };
         lines.push(("cells", format!("{}{values}", cells.format(", "))));
+        lines.extend(
+            (self.scan.time_range.start > 0).then(|| ("versions", format!("since {}", self.scan.time_range.start))),
+        );
         lines.extend(self.scan.limit.map(|rows| ("limit", rows.to_string())));
 
         let regions = source.region_ranges().await?;

@@ -140,7 +140,7 @@ pub(crate) async fn drop_data(context: &StatementContext, table: &Table, hbase: 
     let Some(schema) = found(backend.describe(name).await)? else { return Ok(()) };
     match obstacle(context, table, hbase, &schema)? {
         Some(reason) => context.notify(format!("HBase table {name} stays: {reason}")),
-        None => delete_behind_snapshot(context, &*backend, hbase, "dropped").await?,
+        None => remove_behind_snapshot(context, &*backend, hbase, "dropped", backend.delete_table(name)).await?,
     }
     Ok(())
 }
@@ -153,9 +153,7 @@ pub(crate) async fn truncate(context: &StatementContext, table: &Table, hbase: &
     if let Some(reason) = obstacle(context, table, hbase, &schema)? {
         return Err(Error::Invalid(format!("TRUNCATE would empty HBase table {name}, but {reason}")));
     }
-    let splits: Vec<_> = backend.regions(name).await?.into_iter().filter_map(|region| region.range.end).collect();
-    delete_behind_snapshot(context, &*backend, hbase, "truncated").await?;
-    backend.create_table(&schema, &splits).await
+    remove_behind_snapshot(context, &*backend, hbase, "truncated", backend.empty_table(name)).await
 }
 
 /// Why this catalog table may not delete the HBase table's rows.
@@ -184,11 +182,12 @@ fn is_owner(hbase: &HBase, schema: &TableSchema) -> bool {
 }
 
 /// Disables first, so that the snapshot holds every acknowledged write.
-async fn delete_behind_snapshot(
+async fn remove_behind_snapshot(
     context: &StatementContext,
     backend: &dyn Backend,
     hbase: &HBase,
     how: &str,
+    remove: impl Future<Output = Result<()>>,
 ) -> Result<()> {
     let name = &hbase.table;
     let was_enabled = backend.is_enabled(name).await?;
@@ -198,7 +197,9 @@ async fn delete_behind_snapshot(
         backend.set_enabled(name, was_enabled).await?;
         return Err(Error::Remote(format!("HBase table {name} is unchanged: its safety snapshot failed: {cause}")));
     }
-    backend.delete_table(name).await?;
+    remove
+        .await
+        .inspect_err(|_| context.notify(format!("snapshot {snapshot} keeps the rows of HBase table {name}")))?;
     let in_shell = match hbase.binding {
         Binding::Cluster { .. } => format!(", or run clone_snapshot '{snapshot}', 'NEW_TABLE' in HBase's shell"),
         _ => String::new(),

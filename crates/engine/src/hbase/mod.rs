@@ -1,9 +1,13 @@
 //! Tables that HBase holds: in a cluster, in the embedded store, or only in snapshots.
 
+mod as_of;
+mod cells;
+mod change;
 mod ends;
 mod explain;
 mod first_rows;
 mod generate;
+mod infer;
 mod key_expressions;
 mod lifecycle;
 pub(crate) mod loads;
@@ -20,6 +24,7 @@ mod shape;
 mod snapshots;
 mod sources;
 mod table;
+mod unmapped;
 mod write;
 
 use std::sync::Arc;
@@ -27,8 +32,11 @@ use std::sync::Arc;
 use skep_mapping::{Encoder, Mapping};
 use skep_model::{Result, TableName};
 
+pub(crate) use cells::CellsTable;
+pub(crate) use change::RowChange;
 pub(crate) use ends::stop_scans_early;
 pub(crate) use generate::{Generated, HFILE_FORMAT_CLASS, HFileTarget, OUTPUT_FORMAT};
+pub(crate) use infer::infer;
 pub(crate) use lifecycle::{create_or_adopt, drop_data, may_delete, rebind, truncate, undo_create};
 pub(crate) use lookup::look_up_joins;
 pub(crate) use narrow::narrow_scans;

@@ -28,6 +28,7 @@ pub(crate) fn protect_clusters(context: &StatementContext, plan: &Arc<dyn Execut
 fn check(context: &StatementContext, scan: &HBaseScan) -> Result<()> {
     let (table, bytes) = (&scan.table, scan.estimated_bytes());
     let (size, advice) = (HumanBytes(bytes), format!("SET {}=snapshot to read its files instead", READ_MODE.name));
+    let advice = if context.changes_rows { "run it for one range of keys at a time".into() } else { advice };
     let config = scan.origin.as_ref().map_or(&context.config, |origin| origin.table.config());
     let kind = if scan.is_full() { "full scan" } else { "scan" };
     if let Some(limit) = SCAN_LIMIT.number(config).filter(|&limit| bytes > limit) {

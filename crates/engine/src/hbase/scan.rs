@@ -15,7 +15,7 @@ use skep_model::{CellBatch, Hints, KeyTail, Result, Scan, Split};
 use skep_types::arrow_schema;
 
 use super::sources::SourceSpec;
-use super::{HBaseTable, Place, key_expressions};
+use super::{HBaseTable, cells, key_expressions};
 use crate::context::StatementContext;
 use crate::exec::Meter;
 
@@ -50,7 +50,7 @@ impl HBaseScan {
 
     /// Whether RegionServers serve it.
     pub fn is_live(&self) -> bool {
-        matches!(self.source, SourceSpec::Live { place: Place::Cluster(_), .. })
+        self.source.is_cluster()
     }
 
     /// Whether every row is read.
@@ -70,6 +70,10 @@ impl HBaseScan {
         meter: Meter,
     ) -> Result<BoxStream<'static, Result<RecordBatch>>> {
         let source = statement.sources.open(statement, &self.source).await?;
+        if self.scan.cuts_rows {
+            let streams = self.splits[splits].iter().map(|split| cells::read(self, &*source, split, meter.clone()));
+            return Ok(stream::iter(streams.collect_vec()).flatten().boxed());
+        }
         let bad_values = statement.bad_values.with_mode(self.bad_values.as_deref())?;
         let expressions = key_expressions::bind(statement, &self.mapping)?;
         let read = |split: &Split| {
@@ -93,8 +97,11 @@ impl HBaseScan {
 }
 
 /// Leaving out single keys, as `<>` does, saves nothing, and neither does a test of each row's values.
-pub(super) fn visits_every_row(Scan { ranges, hints, limit, .. }: &Scan) -> bool {
-    limit.is_none() && !may_skip(hints) && ranges.complement().iter().all(|gap| gap.as_point().is_some())
+pub(super) fn visits_every_row(Scan { ranges, hints, limit, time_range, .. }: &Scan) -> bool {
+    limit.is_none()
+        && time_range.start <= 0
+        && !may_skip(hints)
+        && ranges.complement().iter().all(|gap| gap.as_point().is_some())
 }
 
 /// Whether a source may pass over rows of the ranges without reading them.

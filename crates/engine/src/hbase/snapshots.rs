@@ -34,19 +34,15 @@ pub(super) async fn choose_source(
         ignore_labels: SNAPSHOT_LABELS.is(&config, "true"),
     };
     let only_snapshots = matches!(hbase.binding, Binding::Snapshots { .. });
-    let named = match as_of {
-        Some(AsOf::Time(_)) => return Err(Error::Unsupported("FOR SYSTEM_TIME AS OF".into())),
-        Some(AsOf::Version(name)) => Some(name.clone()),
-        None => config.get(SNAPSHOT_NAME).map(|name| name.trim().to_owned()),
-    };
-    if let Some(name) = named {
+    let unless_only = || config.get(SNAPSHOT_NAME).filter(|_| only_snapshots).map(|name| name.trim().to_owned());
+    if let Some(name) = named(context, &config, as_of).or_else(unless_only) {
         let root = root(context, table, hbase, &config).await?;
         let of = root.describe(&name).await?.table;
         if of == hbase.table {
             return Ok(from_files(&root, name));
         }
         let mismatch = format!("snapshot {name} is of HBase table {of}, and {} uses {}", table.name, hbase.table);
-        if as_of.is_some() || only_snapshots {
+        if matches!(as_of, Some(AsOf::Version(_))) || only_snapshots {
             return Err(Error::Invalid(mismatch));
         }
         context.sources.notify_once(context, format!("{mismatch}, so it is not read from that snapshot"));
@@ -65,7 +61,7 @@ pub(super) async fn choose_source(
     }
     let place = Place::bound(context, table, hbase).await?;
     // The embedded store's view of a table is already as fixed as a snapshot.
-    if READ_MODE.is(&config, "snapshot") && place != Place::Embedded {
+    if READ_MODE.is(&config, "snapshot") && place != Place::Embedded && !context.changes_rows {
         let backend = place.backend(context)?;
         let root = Root::new(context.files.clone(), backend.root().await?);
         check_owner(&root, table, hbase, true).await?;
@@ -77,6 +73,14 @@ pub(super) async fn choose_source(
             .notify_once(context, format!("{} is planned as live; running it will take a snapshot", table.name));
     }
     Ok(SourceSpec::Live { place, table: hbase.table.clone() })
+}
+
+/// An UPDATE or a DELETE chooses its rows by what the tables hold now, so no setting makes it read a snapshot.
+pub(super) fn named(context: &StatementContext, config: &Config, as_of: Option<&AsOf>) -> Option<String> {
+    match as_of {
+        Some(AsOf::Version(name)) => Some(name.clone()),
+        _ => config.get(SNAPSHOT_NAME).filter(|_| !context.changes_rows).map(|name| name.trim().to_owned()),
+    }
 }
 
 /// Where the table's named snapshots are.

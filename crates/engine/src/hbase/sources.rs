@@ -1,15 +1,18 @@
 //! The sources that a statement has open. Each is opened once, so every mention of a table sees the same rows.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_fs::Url;
 use skep_model::{Backend, Result, Source, TableName};
 use skep_snapshot::{ReadOptions, Root};
 
+use super::as_of::{Past, PastSource};
 use super::{Place, snapshots};
 use crate::context::StatementContext;
 
@@ -17,6 +20,27 @@ use crate::context::StatementContext;
 pub(crate) enum SourceSpec {
     Live { place: Place, table: TableName },
     Snapshot { root: Url, name: String, now_millis: Option<i64>, ignore_labels: bool },
+    Past(Box<SourceSpec>, Past),
+}
+
+impl SourceSpec {
+    pub fn is_cluster(&self) -> bool {
+        match self {
+            Self::Past(present, _) => present.is_cluster(),
+            _ => matches!(self, Self::Live { place: Place::Cluster(_), .. }),
+        }
+    }
+}
+
+impl fmt::Display for SourceSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Live { place: Place::Embedded, .. } => f.write_str("embedded"),
+            Self::Live { .. } => f.write_str("live"),
+            Self::Snapshot { name, .. } => write!(f, "snapshot {name}"),
+            Self::Past(present, past) => write!(f, "{present} as of {} ms", past.millis),
+        }
+    }
 }
 
 /// A snapshot that exists for this statement alone.
@@ -49,9 +73,21 @@ impl Sources {
                 let options = ReadOptions { now: *now_millis, ignore_labels: *ignore_labels };
                 Root::new(context.files.clone(), root.clone()).open(name, &options).await?
             }
+            SourceSpec::Past(present, past) => {
+                drop(open);
+                return Ok(Arc::new(PastSource { present: self.open_boxed(context, present).await?, past: *past }));
+            }
         };
         open.insert(spec.clone(), source.clone());
         Ok(source)
+    }
+
+    fn open_boxed<'a>(
+        &'a self,
+        context: &'a StatementContext,
+        spec: &'a SourceSpec,
+    ) -> BoxFuture<'a, Result<Arc<dyn Source>>> {
+        Box::pin(self.open(context, spec))
     }
 
     /// Says that no row will be read, so that no snapshot is taken.

@@ -11,30 +11,33 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::union::UnionExec;
 use skep_hiveql::ast::AsOf;
-use skep_mapping::{Decoder, Mapping, Operand, Predicate, Pushdown};
+use skep_mapping::{Change, Decoder, Mapping, Operand, Predicate, Pushdown};
 use skep_model::{Config, KeyRanges, LiveTuning, Result, Scan, Source};
 use skep_planner::{from_datafusion, to_datafusion};
 use skep_types::arrow_schema;
 
+use super::as_of::{self, Past};
 use super::ends::Ends;
 use super::first_rows::Search;
 use super::lookup::Lookup;
 use super::scan::{HBaseScan, Origin, visits_every_row};
+use super::sources::SourceSpec;
 use super::{key_expressions, narrow, place, pushdown, snapshots};
 use crate::catalog::{HBase, Table};
 use crate::context::StatementContext;
 use crate::exec::{ReadAheadExec, ScanExec, ScanSpec};
 use crate::settings::flag;
-use crate::settings::known::{BAD_VALUES, SCAN_RATE};
+use crate::settings::known::{AS_OF_GAPS, BAD_VALUES, SCAN_RATE};
 
 /// Small enough that the cores finish together, and large enough that seeking to a split costs nothing.
-const SPLIT_BYTES: u64 = 4 << 20;
+pub(super) const SPLIT_BYTES: u64 = 4 << 20;
 
 #[derive(Clone)]
 pub(crate) struct HBaseTable {
     table: Arc<Table>,
     hbase: HBase,
     as_of: Option<AsOf>,
+    past: Option<Past>,
     mapping: Arc<Mapping>,
     config: Config,
     pushes_down: bool,
@@ -60,11 +63,17 @@ impl Shortcuts {
 impl HBaseTable {
     pub fn new(context: &StatementContext, table: Table, hbase: HBase, as_of: Option<&AsOf>) -> Result<Self> {
         let config = place::config(context, &table, &hbase);
-        let pushes_down =
-            flag(&config, "hive.optimize.ppd.storage", true)? && flag(&config, "hive.optimize.ppd", true)?;
+        let pushes_down = pushes_down(&config)?;
+        let millis = if let Some(AsOf::Time(time)) = as_of { Some(as_of::millis(context, time)?) } else { None };
+        let past = millis.map(|millis| Past { millis, accepts_gaps: AS_OF_GAPS.is(&config, "null") });
         let mapping = Arc::new(super::mapping(context, &table)?);
         let (table, as_of, shortcuts) = (Arc::new(table), as_of.cloned(), Shortcuts::default());
-        Ok(Self { table, hbase, as_of, mapping, config, pushes_down, shortcuts })
+        Ok(Self { table, hbase, as_of, past, mapping, config, pushes_down, shortcuts })
+    }
+
+    /// As the table of an UPDATE or a DELETE.
+    pub fn with_witness(self, change: Change) -> Self {
+        Self { mapping: Arc::new(Mapping::clone(&self.mapping).with_witness(change)), ..self }
     }
 
     pub(super) fn pushes_down(&self) -> bool {
@@ -80,21 +89,10 @@ impl HBaseTable {
         pushdown::operand(value, self.mapping.columns()).filter(|operand| self.mapping.is_key(operand.column))
     }
 
-    fn tuning(&self) -> Result<LiveTuning> {
-        let positive =
-            |name| self.config.parse::<i32>(name).map(|count| count.filter(|&count| count > 0).map(i32::unsigned_abs));
-        Ok(LiveTuning {
-            rows_per_call: positive("hbase.scan.cache")?,
-            cells_per_result: positive("hbase.scan.batch")?,
-            cache_blocks: flag(&self.config, "hbase.scan.cacheblock", false)?,
-            bytes_per_second: SCAN_RATE.number(&self.config).filter(|&rate| rate > 0),
-        })
-    }
-
     /// A scan of every row.
     fn plain_scan(&self, context: &StatementContext, projection: &[usize], needed: &[usize]) -> Result<Scan> {
         let scan = self.mapping.scan(projection, needed)?;
-        Ok(Scan { max_row_bytes: context.budget.max_row_bytes(), tuning: self.tuning()?, ..scan })
+        Ok(Scan { max_row_bytes: context.budget.max_row_bytes(), tuning: tuning(&self.config)?, ..scan })
     }
 
     /// A scan of at least the rows that pass the filters and have keys that the lookups ask for.
@@ -162,7 +160,10 @@ impl HBaseTable {
         let context = StatementContext::of(state.config());
         let mut scan = self.scan_for(&context, &projection, filters, &self.shortcuts.lookups)?;
         scan.limit = limit.map(|rows| rows as u64);
-        let source_spec = snapshots::choose_source(&context, &self.table, &self.hbase, self.as_of.as_ref()).await?;
+        let mut source_spec = snapshots::choose_source(&context, &self.table, &self.hbase, self.as_of.as_ref()).await?;
+        if let Some(past) = self.past {
+            source_spec = SourceSpec::Past(Box::new(source_spec), past);
+        }
         let source = context.sources.open(&context, &source_spec).await?;
         scan.hints = source.usable_hints(&scan);
 
@@ -198,6 +199,28 @@ impl HBaseTable {
     }
 }
 
+pub(super) fn pushes_down(config: &Config) -> Result<bool> {
+    Ok(flag(config, "hive.optimize.ppd.storage", true)? && flag(config, "hive.optimize.ppd", true)?)
+}
+
+/// Never exact: DataFusion checks each row again, so pushdown cannot change an answer.
+pub(super) fn filter_support(pushes_down: bool, filters: &[&Expr]) -> Vec<TableProviderFilterPushDown> {
+    let support =
+        if pushes_down { TableProviderFilterPushDown::Inexact } else { TableProviderFilterPushDown::Unsupported };
+    vec![support; filters.len()]
+}
+
+pub(super) fn tuning(config: &Config) -> Result<LiveTuning> {
+    let positive =
+        |name| config.parse::<i32>(name).map(|count| count.filter(|&count| count > 0).map(i32::unsigned_abs));
+    Ok(LiveTuning {
+        rows_per_call: positive("hbase.scan.cache")?,
+        cells_per_result: positive("hbase.scan.batch")?,
+        cache_blocks: flag(config, "hbase.scan.cacheblock", false)?,
+        bytes_per_second: SCAN_RATE.number(config).filter(|&rate| rate > 0),
+    })
+}
+
 impl fmt::Debug for HBaseTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "HBaseTable({})", self.table.name)
@@ -229,17 +252,11 @@ impl TableProvider for HBaseTable {
         TableType::Base
     }
 
-    /// Never exact: DataFusion checks each row again, so pushdown cannot change an answer.
     fn supports_filters_pushdown(
         &self,
         filters: &[&Expr],
     ) -> datafusion::error::Result<Vec<TableProviderFilterPushDown>> {
-        let support = if self.pushes_down {
-            TableProviderFilterPushDown::Inexact
-        } else {
-            TableProviderFilterPushDown::Unsupported
-        };
-        Ok(vec![support; filters.len()])
+        Ok(filter_support(self.pushes_down, filters))
     }
 
     async fn scan(

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use arrow::record_batch::RecordBatch;
 use futures::TryStreamExt;
 use skep_load::{BulkLoad, Counts, PutOptions, SortOptions, Sorted, Sorter, StagedLoad, Target};
-use skep_mapping::Encoder;
-use skep_model::{Durability, Error, Result};
+use skep_mapping::{Encoded, Encoder};
+use skep_model::{Config, Durability, Error, Result, WriteColumn, Writer};
 
 use super::generate::GENERATE_HFILES;
 use super::loads::{self, Destination};
@@ -25,14 +26,25 @@ pub(crate) async fn sort(
     plan: Runnable,
     memory_bytes: u64,
 ) -> Result<Sorted> {
+    let columns = encoder.write_columns().to_vec();
+    sort_with(context, columns, move |batch| encoder.encode(batch), plan, memory_bytes).await
+}
+
+pub(super) async fn sort_with(
+    context: &StatementContext,
+    columns: Vec<WriteColumn>,
+    encode: impl Fn(&RecordBatch) -> Result<Encoded> + Send + Sync + 'static,
+    plan: Runnable,
+    memory_bytes: u64,
+) -> Result<Sorted> {
     let options = SortOptions { memory_bytes: memory_bytes as usize, spill_dir: context.resources.home.spill() };
-    let sorter = Sorter::new(encoder.write_columns().to_vec(), options);
+    let (sorter, encode) = (Sorter::new(columns, options), Arc::new(encode));
     let feed = |partition: usize, mut batches: futures::stream::BoxStream<'static, Result<_>>| {
-        let (encoder, mut input) = (encoder.clone(), sorter.input(partition as u32));
+        let (encode, mut input) = (encode.clone(), sorter.input(partition as u32));
         async move {
             let mut blank_rows = 0;
             while let Some(batch) = batches.try_next().await? {
-                let encoded = encoder.encode(&batch)?;
+                let encoded = encode(&batch)?;
                 blank_rows += encoded.blank_rows;
                 input.push(encoded.rows).await?;
             }
@@ -50,12 +62,18 @@ pub(crate) async fn sort(
     Ok(sorted)
 }
 
+/// Whether a write is a bulk load whatever its size.
+pub(super) fn asks_for_bulk(config: &Config, is_embedded: bool) -> bool {
+    loads::is_demanded(config) || (loads::is_chosen(config) && !is_embedded)
+}
+
 /// An HBase table that is open for one statement's writes.
 #[derive(Clone)]
 pub(crate) struct HBaseTarget {
     destination: Destination,
-    columns: Vec<skep_model::WriteColumn>,
+    columns: Vec<WriteColumn>,
     timestamp: Option<i64>,
+    holds_changes: bool,
 }
 
 /// Rows that are ready to go in, and that nothing has seen yet.
@@ -75,7 +93,7 @@ impl HBaseTarget {
         context: &StatementContext,
         table: &Table,
         hbase: &HBase,
-        encoder: &Encoder,
+        columns: &[WriteColumn],
         open: &[&Self],
     ) -> Result<Self> {
         let is_same = |other: &&&Self| {
@@ -86,7 +104,7 @@ impl HBaseTarget {
         let opening = async {
             let destination = Destination::open(context, table, hbase, shared).await?;
             let schema = destination.target.writer.schema();
-            encoder.write_columns().iter().try_for_each(|column| schema.family(&column.family).map(drop))?;
+            columns.iter().try_for_each(|column| schema.family(&column.family).map(drop))?;
             Ok(destination)
         };
         let destination = match opening.await {
@@ -103,13 +121,21 @@ impl HBaseTarget {
             return Err(Error::Unsupported(format!("{GENERATE_HFILES} for any statement but INSERT")));
         }
         let timestamp = super::mapping(context, table)?.put_timestamp();
-        Ok(Self { destination, columns: encoder.write_columns().to_vec(), timestamp })
+        Ok(Self { destination, columns: columns.to_vec(), timestamp, holds_changes: false })
+    }
+
+    /// For the rows of an UPDATE or a DELETE.
+    pub(super) fn of_changes(self) -> Self {
+        Self { holds_changes: true, ..self }
+    }
+
+    pub(super) fn writer(&self) -> &dyn Writer {
+        &*self.destination.target.writer
     }
 
     /// Begins the bulk load that the settings ask for, if they do. Its timestamp must be fixed before the input is read.
     pub async fn begin(&self, context: &StatementContext) -> Result<Option<BulkLoad>> {
-        let config = &self.destination.config;
-        if loads::is_demanded(config) || (loads::is_chosen(config) && !self.is_embedded()) {
+        if asks_for_bulk(&self.destination.config, self.is_embedded()) {
             self.begin_bulk(context).await.map(Some)
         } else {
             Ok(None)
@@ -122,7 +148,8 @@ impl HBaseTarget {
 
     async fn begin_bulk(&self, context: &StatementContext) -> Result<BulkLoad> {
         let families = self.columns.iter().map(|column| column.family.clone()).collect();
-        loads::begin(context, &self.destination, families, self.timestamp).await
+        let load = loads::begin(context, &self.destination, families, self.timestamp).await?;
+        Ok(if self.holds_changes { load.of_changes() } else { load })
     }
 
     /// `load` is what [`Self::begin`] gave.
@@ -154,6 +181,9 @@ impl Pending {
         let Destination { config, target: Target { writer, .. } } = &self.target.destination;
         let is_logged = flag(config, "hive.hbase.wal.enabled", true)?;
         let durability = if is_logged { Durability::SyncWal } else { Durability::SkipWal };
+        if self.target.holds_changes {
+            return super::change::send(context, &sorted, &**writer, durability).await;
+        }
         let options = PutOptions { timestamp: self.target.timestamp, durability };
         let counts = skep_load::put(&sorted, &**writer, options, context.progress()).await?;
         summarize(context, counts, &format!("HBase table {}", writer.schema().name), "as Puts");

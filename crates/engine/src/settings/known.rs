@@ -44,6 +44,8 @@ settings! {
         "The time at which a snapshot's TTLs are judged: its `creation`, or `now` as in Hive.";
     SNAPSHOT_LABELS = "skep.snapshot.ignore.labels", FLAG, "false",
         "Read cells with visibility labels or ACLs from files, which cannot enforce them.";
+    AS_OF_GAPS = "skep.asof.gaps", Kind::OneOf(&["error", "null"]), "error",
+        "Under `FOR SYSTEM_TIME AS OF`, a cell whose kept versions are all later is an `error`, or `null`.";
     WRITE_MODE = "skep.write.mode", Kind::OneOf(&["put", "bulk"]), "",
         "`put` or `bulk`. By default a cluster gets Puts, and the embedded store picks by size.";
     LOAD_BYPASS = "skep.load.allow.bypass", FLAG, "false",

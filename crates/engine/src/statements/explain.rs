@@ -7,7 +7,7 @@ use skep_hiveql::SqlResult;
 use skep_hiveql::ast::{ExplainMode, Statement};
 use skep_model::Error;
 
-use super::insert;
+use super::{change, insert};
 use crate::context::StatementContext;
 use crate::exec;
 use crate::query::{self, Purpose};
@@ -23,6 +23,13 @@ pub(super) async fn explain(
         Statement::Query(query) => vec![(None, query::bind(context, &query)?.plan, Purpose::Print)],
         _ if mode == ExplainMode::Analyze => Err(Error::Unsupported("EXPLAIN ANALYZE of anything but a query".into()))?,
         Statement::Insert(inserts) => insert::explain(context, &inserts)?,
+        Statement::Change(statement) => {
+            let (rows, plan) = change::bind(context, *statement)?;
+            vec![(Some(rows.heading()), plan, Purpose::WriteHBase)]
+        }
+        Statement::InferTable(_) => {
+            return Ok(Rows::lines("explain", ["Read a few rows from each part of the table"])?);
+        }
         Statement::CreateTable(create) if create.query.is_some() => {
             let plans = create.query.iter().map(|query| query::bind(context, query));
             let heading = format!("Create table {}", context.full_name(&create.name));

@@ -2,6 +2,7 @@
 
 mod alter;
 mod avro;
+mod change;
 mod check;
 mod create;
 mod databases;
@@ -26,10 +27,11 @@ use skep_model::{Error, Result};
 pub use check::Finding;
 pub(crate) use check::check;
 pub(crate) use databases::DEFAULT_DATABASE;
+pub(crate) use show_create::{identifier, literal};
 
 use crate::context::StatementContext;
-use crate::query;
 use crate::rows::Rows;
+use crate::{hbase, query};
 
 /// Runs any statement that leaves the session's own state alone.
 pub(crate) async fn run(context: &Arc<StatementContext>, statement: Statement) -> SqlResult<Option<Rows>> {
@@ -40,6 +42,7 @@ pub(crate) async fn run(context: &Arc<StatementContext>, statement: Statement) -
         Statement::Show(what) => return show::show(context, what).await.map(Some),
         Statement::ShowSettings(name) => return Ok(Some(show::settings(context, name)?)),
         Statement::Describe(what) => return describe::describe(context, what).map(Some),
+        Statement::InferTable(name) => return hbase::infer(context, &name.value).await.map(Some).at(name.span),
         Statement::Dfs(words) => return Ok(dfs::Command::parse(context, &words)?.run(context).await?),
         Statement::Resource { kind, .. } => {
             return Ok(Some(Rows::lines("resource", context.session.added.list(kind))?));
@@ -49,6 +52,10 @@ pub(crate) async fn run(context: &Arc<StatementContext>, statement: Statement) -
         }
 
         Statement::Insert(inserts) => insert::insert(context, &inserts).await?,
+        Statement::Change(statement) => {
+            let (rows, plan) = change::bind(context, *statement)?;
+            rows.run(context, &plan).await?
+        }
         Statement::Load(load) => load_data::load(context, load).await?,
         Statement::Truncate { table, partition } => drop::truncate(context, &table, &partition).await?,
         Statement::CreateDatabase(create) => databases::create(context, create)?,
@@ -66,9 +73,6 @@ pub(crate) async fn run(context: &Arc<StatementContext>, statement: Statement) -
         Statement::Analyze { table, .. } => drop(context.table(&table)?),
         Statement::Reload => {}
 
-        Statement::Update { .. } => return unsupported("UPDATE"),
-        Statement::Delete { .. } => return unsupported("DELETE"),
-        Statement::InferTable(_) => return unsupported("INFER TABLE"),
         _ => return unsupported("this command, here,"),
     }
     Ok(None)

@@ -105,11 +105,11 @@ fn pairs(properties: &Properties) -> String {
     properties.iter().map(|(name, value)| format!("\n  {}={}", literal(name), literal(&shown(name, value)))).join(", ")
 }
 
-fn identifier(name: &str) -> String {
+pub(crate) fn identifier(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }
 
-fn literal(text: &str) -> String {
+pub(crate) fn literal(text: &str) -> String {
     // A variable must not be expanded when the statement is run again.
     format!("'{}'", escaped(text).replace('\'', r"\'").replace(';', r"\;").replace("${", r"\u0024{"))
 }

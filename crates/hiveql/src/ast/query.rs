@@ -175,12 +175,12 @@ pub enum RelationKind {
     Joined(Box<FromClause>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub enum AsOf {
     /// `FOR SYSTEM_VERSION AS OF 'snapshot'`
     Version(String),
     /// `FOR SYSTEM_TIME AS OF 'timestamp'`
-    Time(String),
+    Time(Box<Expr>),
 }
 
 #[derive(Clone, Debug)]

@@ -9,15 +9,8 @@ pub enum Statement {
     Query(Box<Query>),
     /// One insert, or the several of a FROM-first statement. Each query is complete, with the shared WITH and FROM.
     Insert(Vec<Insert>),
-    Update {
-        table: ObjectName,
-        assignments: Vec<(Ident, Expr)>,
-        filter: Option<Expr>,
-    },
-    Delete {
-        table: ObjectName,
-        filter: Option<Expr>,
-    },
+    /// UPDATE or DELETE.
+    Change(Box<ChangeRows>),
     Load(Load),
     Explain {
         mode: ExplainMode,
@@ -108,6 +101,15 @@ pub enum Statement {
     Shell(String),
     /// `quit` or `exit`
     Quit,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChangeRows {
+    pub table: ObjectName,
+    pub alias: Option<Ident>,
+    /// Empty for a DELETE.
+    pub assignments: Vec<(Ident, Expr)>,
+    pub filter: Option<Expr>,
 }
 
 #[derive(Clone, Debug)]

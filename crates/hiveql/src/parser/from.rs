@@ -97,8 +97,7 @@ impl Parser<'_> {
         }
         self.after("FOR", |parser| {
             parser.expect("SYSTEM_TIME AS OF")?;
-            parser.eat("TIMESTAMP");
-            Ok(AsOf::Time(parser.string()?.value))
+            Ok(AsOf::Time(Box::new(parser.expr()?)))
         })
     }
 

@@ -1,7 +1,7 @@
 use super::Parser;
 use crate::ast::{
-    Comparison, Cte, DirectoryTarget, FromClause, Insert, InsertTarget, Load, PartitionSpec, PartitionValue, Statement,
-    TableTarget,
+    ChangeRows, Comparison, Cte, DirectoryTarget, FromClause, Insert, InsertTarget, Load, PartitionSpec,
+    PartitionValue, Statement, TableTarget,
 };
 use crate::{Span, SqlResult};
 
@@ -75,17 +75,23 @@ impl Parser<'_> {
 
     pub(super) fn update(&mut self) -> SqlResult<Statement> {
         let table = self.object_name()?;
+        let alias = if self.at("SET") { None } else { self.alias()? };
         self.expect("SET")?;
         let assignments = self.list(|parser| {
             let column = parser.ident()?;
             parser.expect("=")?;
             Ok((column, parser.expr()?))
         })?;
-        Ok(Statement::Update { table, assignments, filter: self.after("WHERE", Self::expr)? })
+        let filter = self.after("WHERE", Self::expr)?;
+        Ok(Statement::Change(Box::new(ChangeRows { table, alias, assignments, filter })))
     }
 
     pub(super) fn delete(&mut self) -> SqlResult<Statement> {
         self.expect("FROM")?;
-        Ok(Statement::Delete { table: self.object_name()?, filter: self.after("WHERE", Self::expr)? })
+        let table = self.object_name()?;
+        // An alias counts only before WHERE, so that a stray word cannot pass for one and delete every row.
+        let alias = if self.at("AS") || self.is(1, "WHERE") { self.alias()? } else { None };
+        let filter = self.after("WHERE", Self::expr)?;
+        Ok(Statement::Change(Box::new(ChangeRows { table, alias, assignments: Vec::new(), filter })))
     }
 }

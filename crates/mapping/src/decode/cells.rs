@@ -43,6 +43,11 @@ impl CellPicker {
         self.wanted.len()
     }
 
+    /// The family and the qualifier.
+    pub fn name(&self, slot: usize) -> (&[u8], &[u8]) {
+        self.wanted[slot].parts()
+    }
+
     #[inline(never)]
     pub fn pick<'a>(&'a self, chunk: &Chunk<'a>) -> Fields<'a> {
         let rows = chunk.len();
@@ -55,7 +60,7 @@ impl CellPicker {
 
     /// Calls `found` with the newest version of each wanted cell, and the index of its name.
     #[inline(always)]
-    fn walk<'a>(&self, row: Row<'a>, mut found: impl FnMut(usize, NamedCell<'a>)) {
+    pub fn walk<'a>(&self, row: Row<'a>, mut found: impl FnMut(usize, NamedCell<'a>)) {
         let mut slot = 0;
         for cell in row.encoded_cells().map(NamedCell::new) {
             while let Some(name) = self.wanted.get(slot) {
@@ -121,7 +126,7 @@ impl PrefixPicker {
 
     /// Calls `found` with every version of each cell.
     #[inline(always)]
-    fn walk<'a>(&self, row: Row<'a>, mut found: impl FnMut(NamedCell<'a>)) {
+    pub fn walk<'a>(&self, row: Row<'a>, mut found: impl FnMut(NamedCell<'a>)) {
         for cell in row.encoded_cells().map(NamedCell::new) {
             match self.prefix.order_as_prefix(cell) {
                 Ordering::Less => return,

@@ -1,6 +1,8 @@
 mod cases;
+mod changes;
 mod command_line;
 mod expressions;
+mod infer;
 mod interop;
 mod linked_list;
 mod loads;

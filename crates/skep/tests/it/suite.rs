@@ -8,11 +8,22 @@ use skep_testkit::{repository, unique};
 
 use crate::skep::Skep;
 
-pub const SCRIPTS: [&str; 9] =
-    ["mapping", "writes", "keys", "lifecycle", "mistakes", "avro", "files", "catalog", "commands"];
+pub const SCRIPTS: [&str; 11] = [
+    "mapping",
+    "writes",
+    "keys",
+    "lifecycle",
+    "mistakes",
+    "changes",
+    "versions",
+    "avro",
+    "files",
+    "catalog",
+    "commands",
+];
 
 /// Those that have HBase tables.
-pub const HBASE_SCRIPTS: &[&str] = SCRIPTS.split_at(5).0;
+pub const HBASE_SCRIPTS: &[&str] = SCRIPTS.split_at(7).0;
 
 pub fn run(name: &str, skep: Skep) {
     let skep = skep.with(&["--hivevar", &format!("unique={}", unique("t"))]);

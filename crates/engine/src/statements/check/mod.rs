@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use skep_hiveql::ast::{Describe, Show, Statement};
 use skep_hiveql::{At, SqlResult};
-use skep_model::Error;
+use skep_model::TableName;
 
-use super::{create, dfs, insert, partitions};
+use super::{change, create, dfs, insert, partitions};
 use crate::catalog::Storage;
 use crate::context::StatementContext;
 use crate::query;
@@ -30,9 +30,10 @@ pub(crate) async fn check(context: &Arc<StatementContext>, statement: Statement)
         Statement::Insert(inserts) => {
             insert::explain(context, &inserts)?.into_iter().map(|(_, plan, _)| plan).collect()
         }
+        Statement::Change(statement) => vec![change::bind(context, *statement)?.1],
         Statement::CreateTable(create) => Vec::from_iter(create::in_catalog_only(context, *create).await?),
         Statement::Explain { statement, .. } => {
-            if matches!(*statement, Statement::Query(_) | Statement::Insert(_)) {
+            if matches!(*statement, Statement::Query(_) | Statement::Insert(_) | Statement::Change(_)) {
                 Box::pin(check(context, *statement)).await?;
             }
             Vec::new()
@@ -68,9 +69,7 @@ async fn rehearse(context: &Arc<StatementContext>, statement: Statement) -> SqlR
         Statement::Msck { table, .. } | Statement::Show(Show::Regions(table)) => context.table(&table).map(drop),
         Statement::Describe(Describe::Table { name, .. }) => context.table(&name).map(drop),
         Statement::Show(Show::TableExtended { .. }) => Ok(()),
-        Statement::Update { .. } => Err(Error::Unsupported("UPDATE".into()).into()),
-        Statement::Delete { .. } => Err(Error::Unsupported("DELETE".into()).into()),
-        Statement::InferTable(_) => Err(Error::Unsupported("INFER TABLE".into()).into()),
+        Statement::InferTable(name) => name.value.trim().parse::<TableName>().map(drop).at(name.span),
         // These leave the storage alone in a dry run.
         Statement::CreateDatabase(_)
         | Statement::AlterDatabase { .. }

@@ -15,7 +15,7 @@ use super::Finding::{self, Difference, FullScan};
 use crate::catalog::{Storage, Table};
 use crate::context::StatementContext;
 use crate::files::FileTable;
-use crate::hbase::HBaseTable;
+use crate::hbase::{CellsTable, HBaseTable};
 use crate::settings::known::READ_MODE;
 
 const SNAPSHOT_NAME: &str = "hive.hbase.snapshot.name";
@@ -30,6 +30,11 @@ pub(super) fn findings(context: &Arc<StatementContext>, plan: &LogicalPlan) -> R
             if let Some(table) = provider.downcast_ref::<HBaseTable>() {
                 findings.extend(of_hbase(context, table, scan, &columns).map_err(to_datafusion)?);
                 hbase_tables.push(table.definition().name.clone());
+            } else if let Some(CellsTable { name, .. }) = provider.downcast_ref() {
+                let is_full =
+                    scan.fetch.is_none() && CellsTable::row_keys(&scan.filters).map_err(to_datafusion)?.is_all();
+                findings
+                    .extend(is_full.then(|| FullScan(format!("HBase table {name}: no filter narrows its row key"))));
             } else if let Some(table) = provider.downcast_ref::<FileTable>() {
                 findings.extend(of_files(context, table.definition(), &columns).map_err(to_datafusion)?);
             }
@@ -62,8 +67,16 @@ fn of_hbase(context: &StatementContext, hbase: &HBaseTable, scan: &TableScan, re
     let is_named_snapshot = config.get(SNAPSHOT_NAME).is_some();
     let is_full = hbase.reads_every_key(context, &scan.filters)?;
     if is_full && scan.fetch.is_none() {
-        let source = if is_named_snapshot || READ_MODE.is(&config, "snapshot") { ", from a snapshot" } else { "" };
+        let source = if (is_named_snapshot || READ_MODE.is(&config, "snapshot")) && !context.changes_rows {
+            ", from a snapshot"
+        } else {
+            ""
+        };
         findings.push(FullScan(format!("{name}{source}: no filter narrows its row key")));
+    }
+    // Hive has no answer to compare with.
+    if context.changes_rows {
+        return Ok(findings);
     }
     let mut differs = |applies: bool, text: String| findings.extend(applies.then_some(Difference(text)));
     let skips_cells = (0..table.columns.len()).any(|it| mapping.cells_of(it).is_some() && !read.contains(&it));

@@ -22,6 +22,9 @@ pub(super) fn differences(context: &StatementContext, statement: &Statement) -> 
             let table = find(table)?.filter(|table| matches!(table.storage, Storage::Hbase(_)));
             Vec::from_iter(table.map(|it| format!("{} is emptied, after a snapshot; Hive refuses", it.name)))
         }
+        Statement::Change(change) => {
+            vec![format!("the mapped cells of {} are changed in place; Hive refuses", context.full_name(&change.table))]
+        }
         Statement::Insert(inserts) => {
             let mut found = Vec::new();
             for insert in inserts {

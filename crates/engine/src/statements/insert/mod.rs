@@ -45,7 +45,7 @@ pub(super) async fn into_new_table(
     let sorted = hbase::sort(context, encoder.clone(), runnable, context.budget.write_bytes()).await?;
     create::make_storage(context, table, Some(&sorted)).await?;
     if let Storage::Hbase(stored) = &table.storage {
-        let target = HBaseTarget::open(context, table, stored, &encoder, &[]).await?;
+        let target = HBaseTarget::open(context, table, stored, encoder.write_columns(), &[]).await?;
         let load = target.begin(context).await?;
         target.stage(context, load, sorted).await?.commit(context).await?;
     }
@@ -83,7 +83,7 @@ async fn run(context: &Arc<StatementContext>, bound: Vec<Bound>) -> SqlResult<fi
             Target::HBase { table, hbase } => {
                 let encoder = hbase::encoder(context, &table)?;
                 let open: Vec<_> = to_hbase.iter().map(|(target, ..)| target).collect();
-                let target = HBaseTarget::open(context, &table, &hbase, &encoder, &open).await?;
+                let target = HBaseTarget::open(context, &table, &hbase, encoder.write_columns(), &open).await?;
                 let load = target.begin(context).await?;
                 to_hbase.push((target, load, encoder, plan));
             }

@@ -9,7 +9,7 @@ use crate::{cases, suite};
 const FROM_FILES: [&str; 4] = ["--hiveconf", "skep.write.mode=bulk", "--hiveconf", "skep.read.mode=snapshot"];
 
 fn short_suite(bed: &Bed) {
-    ["mapping", "lifecycle"].iter().for_each(|name| suite::run(name, Skep::on(bed)));
+    ["mapping", "lifecycle", "changes", "versions"].iter().for_each(|name| suite::run(name, Skep::on(bed)));
     suite::run("writes", Skep::on(bed).with(&FROM_FILES));
 }
 

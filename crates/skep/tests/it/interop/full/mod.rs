@@ -1,4 +1,5 @@
 mod beds;
+mod changes;
 mod hive;
 mod language;
 mod loads;

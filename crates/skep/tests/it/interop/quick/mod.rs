@@ -1,3 +1,4 @@
+pub mod changes;
 mod clusters;
 mod compaction;
 mod loads;

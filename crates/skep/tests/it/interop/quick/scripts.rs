@@ -14,7 +14,9 @@ fn the_suite_passes_on_hbase() {
 #[ignore = "needs the testbed"]
 fn the_suite_passes_on_hbase_with_bulk_loads_and_snapshot_reads() {
     let settings = ["--hiveconf", "skep.write.mode=bulk", "--hiveconf", "skep.read.mode=snapshot"];
-    ["mapping", "writes"].iter().for_each(|name| suite::run(name, Skep::on(&Bed::shared()).with(&settings)));
+    ["mapping", "writes", "changes", "versions"]
+        .iter()
+        .for_each(|name| suite::run(name, Skep::on(&Bed::shared()).with(&settings)));
 }
 
 #[test]
