@@ -32,17 +32,11 @@ impl Columnar {
     pub fn new(settings: &Settings<'_>, names: &OptionNames) -> Result<Self> {
         let compression = settings.any(names.compression.0);
         let block_bytes = settings.property(names.block_bytes.0)?.or(settings.session.parse(names.block_bytes.0)?);
-        let chosen_zone =
-            settings.session.get("hive.local.time.zone").filter(|zone| !zone.eq_ignore_ascii_case("local"));
-        let own_zone = || {
-            let variable = std::env::var("TZ").ok().map(|zone| zone.trim_start_matches(':').to_owned());
-            variable.filter(|zone| !zone.is_empty()).or_else(|| iana_time_zone::get_timezone().ok())
-        };
         Ok(Self {
             compression: compression.as_deref().unwrap_or(names.compression.1).trim().to_ascii_uppercase(),
             block_bytes: block_bytes.unwrap_or(names.block_bytes.1),
             by_position: settings.is_on(&[names.by_position]),
-            time_zone: chosen_zone.or_else(own_zone).unwrap_or_else(|| "UTC".into()),
+            time_zone: skep_functions::session_zone(settings.session),
         })
     }
 

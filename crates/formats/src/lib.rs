@@ -16,5 +16,5 @@ mod writer;
 pub use format::Format;
 pub use scan::{FileScan, FileSplit, ScanContext};
 pub use storage::Storage;
-pub use text::LineCounts;
+pub use text::{LineCounts, text_of};
 pub use writer::{BatchWriter, Written};

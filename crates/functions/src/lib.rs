@@ -36,4 +36,5 @@ pub use cast::{cast, strict_cast};
 pub use coerce::{common_type, comparison_type, union_type};
 pub use regex::JavaRegex;
 pub use registry::{bind, function_names, is_table_function};
-pub use time::zone::Zone;
+pub use text::codec::Charset;
+pub use time::zone::{Zone, session_zone};

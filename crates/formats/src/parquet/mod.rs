@@ -5,6 +5,7 @@
 
 mod int96;
 mod leaf;
+mod quiet;
 mod read;
 mod schema;
 mod write;

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -48,7 +47,7 @@ struct SplitReader {
 
 /// Calls the `parquet` crate, which panics on some damaged files.
 fn guarded<T>(file: &dyn RandomRead, offset: u64, call: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
-    match catch_unwind(AssertUnwindSafe(call)) {
+    match super::quiet::catch_panic(call) {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(ParquetError::NYI(feature))) => Err(Error::Unsupported(format!("{}: {feature}", file.name()))),
         Ok(Err(error)) => Err(Error::corrupt(file.name(), offset, error)),

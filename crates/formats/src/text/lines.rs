@@ -4,8 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use skep_fs::RandomRead;
+use skep_functions::Charset;
 use skep_model::{Error, Result};
 
+use super::charset::{Transcoder, has_utf16_mark};
 use super::codec::Codec;
 use super::source::Source;
 use crate::scan::TARGET_BATCH_BYTES;
@@ -14,9 +16,8 @@ const MAX_LINE_BYTES: usize = 256 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
 /// The first bytes of files that would otherwise read as lines of rubbish, and what such a file is.
-const NOT_TEXT: [(&[u8], &str); 11] = [
-    (b"\xFF\xFE", "is in UTF-16; save it as UTF-8"),
-    (b"\xFE\xFF", "is in UTF-16; save it as UTF-8"),
+const NOT_TEXT: [(&[u8], &str); 10] = [
+    (b"\xFF\xFE\0\0", "is in UTF-32; save it as UTF-8"),
     (b"\x1F\x8B\x08", "holds gzip data; such a file is compressed once, and its name ends with .gz"),
     (b"\x28\xB5\x2F\xFD", "holds zstd data; such a file is compressed once, and its name ends with .zst"),
     (b"BZh91AY&SY", "holds bzip2 data; such a file is compressed once, and its name ends with .bz2"),
@@ -42,12 +43,17 @@ pub struct LineReader {
 }
 
 impl LineReader {
-    /// With a codec, `range` must be the whole file.
-    pub async fn open(file: Arc<dyn RandomRead>, range: Range<u64>, codec: Option<Codec>) -> Result<Self> {
+    /// With a codec or a character set, `range` must be the whole file. A file in UTF-16 is all read by its first split.
+    pub async fn open(
+        file: Arc<dyn RandomRead>,
+        range: Range<u64>,
+        codec: Option<Codec>,
+        charset: Option<Charset>,
+    ) -> Result<Self> {
         // The byte before the range tells whether a line starts with it.
         let text_offset = range.start.saturating_sub(1);
         let mut reader = Self {
-            source: Source::new(file, text_offset..range.end, codec),
+            source: Source::new(file.clone(), text_offset..range.end, codec),
             text: Vec::new(),
             text_offset,
             end_offset: if codec.is_some() { u64::MAX } else { range.end },
@@ -56,12 +62,23 @@ impl LineReader {
             is_exhausted: false,
         };
         if range.start > 0 {
+            reader.source.fill(&mut reader.text).await?;
+            // UTF-16 has a zero byte in each line end, which spares other files a look at their start.
+            if memchr::memchr(0, &reader.text).is_some()
+                && has_utf16_mark(&file.read_range(0..file.len().min(2)).await?)
+            {
+                reader.end_offset = 0;
+            }
             reader.skip(1).await?;
             return Ok(reader);
         }
         while reader.text.len() < 16 && reader.source.fill(&mut reader.text).await? {}
         if let Some((_, what)) = NOT_TEXT.iter().find(|(magic, _)| reader.text.starts_with(magic)) {
             return Err(Error::Invalid(format!("the table is of text, but {} {what}", reader.source.name())));
+        }
+        if let Some(transcoder) = Transcoder::new(charset, &reader.text) {
+            reader.source.transcode(transcoder, &mut reader.text);
+            reader.end_offset = u64::MAX;
         }
         Ok(reader)
     }

@@ -1,5 +1,6 @@
 //! Files of lines. `lines` finds the lines of a split, and each SerDe's module turns lines into columns and back.
 
+mod charset;
 mod codec;
 mod csv;
 mod declared;
@@ -21,6 +22,7 @@ use self::csv::Csv;
 use self::delimited::Delimited;
 pub use self::read::LineCounts;
 use self::regex::Pattern;
+pub use self::source::text_of;
 use crate::Storage;
 use crate::format::Settings;
 
@@ -32,6 +34,8 @@ pub struct TextFormat {
     syntax: Syntax,
     header_lines: u64,
     footer_lines: usize,
+    /// The name of the character set, unless that is UTF-8.
+    encoding: Option<String>,
     /// The name of the codec for new files. It is looked up late, so that an unknown one does not stop reading.
     output_codec: Option<String>,
 }
@@ -53,10 +57,8 @@ impl TextFormat {
         if let Some(ending) = settings.any(&["textinputformat.record.delimiter"]).filter(|ending| ending != "\n") {
             return Err(Error::Unsupported(format!("textinputformat.record.delimiter={}", Excerpt(ending.as_bytes()))));
         }
-        let is_utf8 = |name: &&str| ["utf-8", "utf8", "us-ascii"].contains(&name.to_ascii_lowercase().as_str());
-        if let Some(name) = property("serialization.encoding").filter(|name| !is_utf8(name)) {
-            return Err(Error::Unsupported(format!("serialization.encoding={}", Excerpt(name.as_bytes()))));
-        }
+        let encoding = property("serialization.encoding");
+        let encoding = charset::declared(encoding)?.and(encoding).map(String::from);
         let footer_lines = settings.property("skip.footer.line.count")?.unwrap_or(0);
         if footer_lines > MAX_FOOTER_LINES {
             return Err(Error::Limit(format!("skip.footer.line.count is above {MAX_FOOTER_LINES}")));
@@ -75,6 +77,7 @@ impl TextFormat {
             syntax,
             header_lines: settings.property("skip.header.line.count")?.unwrap_or(0),
             footer_lines,
+            encoding,
             output_codec: compresses.then(|| codec.unwrap_or_else(|| "DefaultCodec".into())),
         })
     }
@@ -92,6 +95,6 @@ impl TextFormat {
     }
 
     pub fn can_split(&self, url: &Url) -> bool {
-        self.footer_lines == 0 && Codec::of_file(url).is_none()
+        self.footer_lines == 0 && self.encoding.is_none() && Codec::of_file(url).is_none()
     }
 }

@@ -39,7 +39,8 @@ impl LineCounts {
         let key = |offset| (request.split.url.clone(), offset);
         let known = self.before.lock().range(key(0)..=key(offset)).next_back().map(|((_, at), &count)| (*at, count));
         let (start, count) = known.unwrap_or((0, 0));
-        let count = count + LineReader::open(request.file.clone(), start..offset, None).await?.skip(u64::MAX).await?;
+        let count =
+            count + LineReader::open(request.file.clone(), start..offset, None, None).await?.skip(u64::MAX).await?;
         self.before.lock().insert(key(offset), count);
         Ok(count)
     }
@@ -114,14 +115,15 @@ impl TextFormat {
             Syntax::Regex(pattern) => pattern.parser(&request)?,
         };
         let (file, codec) = (&request.file, Codec::of_file(&request.split.url));
+        let charset = super::charset::declared(self.encoding.as_deref())?;
         let Range { mut start, end } = request.split.range;
         if start > 0 && self.header_lines > 0 {
             // A long header reaches into later splits.
-            let mut header = LineReader::open(file.clone(), 0..file.len(), codec).await?;
+            let mut header = LineReader::open(file.clone(), 0..file.len(), codec, charset).await?;
             header.skip(self.header_lines).await?;
             start = start.max(header.next_line_offset()).min(end);
         }
-        let mut reader = LineReader::open(file.clone(), start..end, codec).await?;
+        let mut reader = LineReader::open(file.clone(), start..end, codec, charset).await?;
         let lines_before = if start == 0 { Some(reader.skip(self.header_lines).await?) } else { None };
         let Self { header_lines, footer_lines, .. } = self;
         let (lines_read, has_rows) = (0, false);

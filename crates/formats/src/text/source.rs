@@ -9,6 +9,7 @@ use futures::future::BoxFuture;
 use skep_fs::RandomRead;
 use skep_model::{Error, Result};
 
+use super::charset::Transcoder;
 use super::codec::{Codec, Member};
 
 /// Small enough that the text is still in the cache when it is parsed.
@@ -28,13 +29,23 @@ pub struct Source {
     offset: u64,
     codec: Option<Codec>,
     member: Option<Member>,
+    transcoder: Option<Transcoder>,
 }
 
 impl Source {
     /// Reads on past the end of `range` for as long as it is asked to.
     pub fn new(file: Arc<dyn RandomRead>, range: Range<u64>, codec: Option<Codec>) -> Self {
         let planned = range.start..file.len().min(range.end + OVERRUN_BYTES);
-        Self { file, planned, reads: VecDeque::new(), input: Bytes::new(), offset: range.start, codec, member: None }
+        Self {
+            file,
+            planned,
+            reads: VecDeque::new(),
+            input: Bytes::new(),
+            offset: range.start,
+            codec,
+            member: None,
+            transcoder: None,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -46,8 +57,25 @@ impl Source {
         self.offset
     }
 
+    /// Converts the text so far, and all that follows. Offsets in the text then say nothing of the file, so all of it is read.
+    pub fn transcode(&mut self, mut transcoder: Transcoder, text: &mut Vec<u8>) {
+        transcoder.convert(text, 0, false);
+        self.planned.end = self.file.len();
+        self.transcoder = Some(transcoder);
+    }
+
     /// Appends some text. False at the end of the file.
     pub async fn fill(&mut self, text: &mut Vec<u8>) -> Result<bool> {
+        let before = text.len();
+        let has_more = self.fill_raw(text).await?;
+        if let Some(transcoder) = &mut self.transcoder {
+            transcoder.convert(text, before, !has_more);
+            self.transcoder.take_if(|_| !has_more);
+        }
+        Ok(has_more || text.len() > before)
+    }
+
+    async fn fill_raw(&mut self, text: &mut Vec<u8>) -> Result<bool> {
         let before = text.len();
         text.reserve(STEP_BYTES);
         while text.len() == before {
@@ -101,4 +129,10 @@ impl Source {
             None => Ok(Bytes::new()),
         }
     }
+}
+
+/// A whole file, decompressed if `name` is given and has a codec's extension.
+pub fn text_of(file: Arc<dyn RandomRead>, name: Option<&skep_fs::Url>) -> Source {
+    let range = 0..file.len();
+    Source::new(file, range, name.and_then(Codec::of_file))
 }

@@ -8,7 +8,7 @@ use skep_model::{Error, Result};
 use skep_types::Field;
 
 use super::codec::Codec;
-use super::{Syntax, TextFormat, json};
+use super::{Syntax, TextFormat, charset, json};
 use crate::writer::Encoder;
 
 const BLOCK_BYTES: usize = 1 << 20;
@@ -31,6 +31,15 @@ impl TextFormat {
             Syntax::Csv(syntax) => syntax.printer(columns),
             Syntax::Json(_) => json::printer(columns),
             Syntax::Regex(_) => return Err(Error::Unsupported("writing to a table with RegexSerDe".into())),
+        };
+        let printer: Printer = match charset::declared(self.encoding.as_deref())? {
+            None => printer,
+            Some(charset) => Box::new(move |batch: &RecordBatch, out: &mut Vec<u8>| {
+                let mut lines = Vec::new();
+                printer(batch, &mut lines)?;
+                out.extend(charset::encode(charset, &lines)?);
+                Ok(())
+            }),
         };
         if self.header_lines > super::MAX_FOOTER_LINES as u64 {
             return Err(Error::Limit("the table's skip.header.line.count is too large to write to it".into()));

@@ -106,7 +106,7 @@ async fn a_wrong_declaration_gets_advice() {
     assert!(!table.error_of("a,1x\nb,2").await.contains("header"));
     assert!(table.error_of("a\t1\nb\t2").await.contains(r"FIELDS TERMINATED BY '\t'"));
     assert!(table.error_of("a,1\n\"b,c\",2").await.contains("OpenCSVSerde"));
-    assert!(table.error_of(b"\xFF\xFEa\0,\x001\0").await.contains("UTF-16"));
+    assert!(table.error_of(b"\xFF\xFE\0\0a\0\0\0").await.contains("UTF-32"));
     assert!(table.error_of(b"\x1F\x8B\x08\0\0").await.contains("ends with .gz"));
     let numbers = Table::new(Storage::Delimited, columns(&[("a", Int), ("b", Int)]), &[]);
     assert!(numbers.error_of("1 2").await.contains("FIELDS TERMINATED BY ' '"));

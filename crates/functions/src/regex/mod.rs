@@ -1,5 +1,6 @@
 //! The functions that take Java's regular expressions.
 
+mod blocks;
 mod matcher;
 mod translate;
 

@@ -249,9 +249,7 @@ impl<'a> Translator<'a> {
         let members = match name.as_str() {
             "Lower" | "Upper" | "ASCII" | "Alpha" | "Digit" | "Alnum" | "Punct" | "Graph" | "Print" | "Blank"
             | "Cntrl" | "XDigit" | "Space" => format!("[:{}:]", name.to_ascii_lowercase()),
-            "InCJKUnifiedIdeographs" | "InCJK_UNIFIED_IDEOGRAPHS" => r"\x{4E00}-\x{9FFF}".into(),
-            "InCombiningDiacriticalMarks" => r"\x{300}-\x{36F}".into(),
-            "InBasicLatin" => "[:ascii:]".into(),
+            _ if let Some(range) = name.strip_prefix("In").and_then(super::blocks::range) => range,
             _ => format!(r"\p{{{}}}", name.trim_start_matches("Is").trim_start_matches("java")),
         };
         self.class(letter, &members);

@@ -1,5 +1,6 @@
 //! Bytes and numbers as text: hex, base64, other bases and character sets.
 
+use encoding_rs::{EncoderResult, Encoding};
 use skep_model::{Error, Excerpt, Result};
 use skep_types::{binary, string};
 
@@ -102,8 +103,9 @@ fn conv(call: &Call) -> Result<Bound> {
     })
 }
 
+/// A character set, by its name in Java.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Charset {
+pub enum Charset {
     Ascii,
     Latin1,
     Utf8,
@@ -111,6 +113,8 @@ pub(crate) enum Charset {
     Utf16,
     Utf16Big,
     Utf16Little,
+    /// One that agrees with ASCII, such as GBK or windows-1252.
+    Legacy(&'static Encoding),
 }
 
 impl Charset {
@@ -122,7 +126,13 @@ impl Charset {
             "UTF16" => Self::Utf16,
             "UTF16BE" => Self::Utf16Big,
             "UTF16LE" => Self::Utf16Little,
-            _ => return Err(Error::Unsupported(format!("the character set {}", Excerpt(name.as_bytes())))),
+            _ => {
+                let found = Encoding::for_label(name.as_bytes()).filter(|encoding| encoding.is_ascii_compatible());
+                Self::Legacy(
+                    found
+                        .ok_or_else(|| Error::Unsupported(format!("the character set {}", Excerpt(name.as_bytes()))))?,
+                )
+            }
         })
     }
 
@@ -132,6 +142,7 @@ impl Charset {
             Self::Utf8 => string::write_bytes(text, out),
             Self::Ascii => out.extend(text.chars().map(|c| if c.is_ascii() { c as u8 } else { b'?' })),
             Self::Latin1 => out.extend(text.chars().map(|c| u8::try_from(c).unwrap_or(b'?'))),
+            Self::Legacy(encoding) => encode_legacy(encoding, text, out),
             Self::Utf16Little => out.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
             Self::Utf16 | Self::Utf16Big => {
                 let mark = (self == Self::Utf16 && !text.is_empty()).then_some(0xFEFF);
@@ -150,6 +161,9 @@ impl Charset {
             }
             (Self::Ascii, _) => bytes.iter().map(|&b| if b.is_ascii() { b.into() } else { UNKNOWN }).for_each(push),
             (Self::Latin1, _) => bytes.iter().copied().map(char::from).for_each(push),
+            (Self::Legacy(encoding), _) => {
+                out.extend_from_slice(encoding.decode_without_bom_handling(bytes).0.as_bytes())
+            }
             (Self::Utf16, [0xFF, 0xFE, rest @ ..]) => Self::Utf16Little.decode(rest, out),
             (Self::Utf16, [0xFE, 0xFF, rest @ ..]) => Self::Utf16Big.decode(rest, out),
             _ => {
@@ -159,6 +173,16 @@ impl Charset {
                 characters.chain(odd.iter().map(|_| UNKNOWN)).for_each(push);
             }
         }
+    }
+}
+
+fn encode_legacy(encoding: &'static Encoding, mut text: &str, out: &mut Vec<u8>) {
+    let (mut encoder, mut buffer) = (encoding.new_encoder(), [0; 256]);
+    while !text.is_empty() {
+        let (outcome, read, written) = encoder.encode_from_utf8_without_replacement(text, &mut buffer, false);
+        out.extend_from_slice(&buffer[..written]);
+        out.extend(matches!(outcome, EncoderResult::Unmappable(_)).then_some(b'?'));
+        text = &text[read..];
     }
 }
 

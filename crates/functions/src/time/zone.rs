@@ -89,3 +89,11 @@ pub(super) fn take_offset(text: &[u8]) -> Option<(i32, &[u8])> {
     };
     (hours < 24 && minutes < 60).then_some((sign * (hours * 3600 + minutes * 60), rest))
 }
+
+/// The name of the session's zone: `hive.local.time.zone`, or else the process's.
+pub fn session_zone(settings: &skep_model::Config) -> String {
+    let chosen = settings.get("hive.local.time.zone").filter(|zone| !zone.eq_ignore_ascii_case("local"));
+    let variable = || std::env::var("TZ").ok().map(|zone| zone.trim_start_matches(':').to_owned());
+    let named = chosen.or_else(variable).filter(|zone| !zone.is_empty());
+    named.or_else(|| iana_time_zone::get_timezone().ok()).unwrap_or_else(|| "UTC".into())
+}
