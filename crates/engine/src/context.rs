@@ -152,13 +152,8 @@ impl StatementContext {
     }
 
     pub fn function_context(&self) -> skep_functions::Context {
-        let own_zone = || {
-            let variable = std::env::var("TZ").ok().map(|zone| zone.trim_start_matches(':').to_owned());
-            variable.filter(|zone| !zone.is_empty()).or_else(|| iana_time_zone::get_timezone().ok())
-        };
-        let time_zone = self.config.get("hive.local.time.zone").filter(|zone| !zone.eq_ignore_ascii_case("local"));
         skep_functions::Context {
-            time_zone: time_zone.or_else(own_zone).unwrap_or_else(|| "UTC".into()),
+            time_zone: skep_functions::session_zone(&self.config),
             now_millis: self.now_millis,
             user: user_name(),
             database: self.session.database.clone(),

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use datafusion::common::tree_node::TreeNode;
-use datafusion::datasource::provider_as_source;
+use datafusion::datasource::{provider_as_source, source_as_provider};
 use datafusion::execution::SessionState;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{LogicalPlan, TableSource};
 use datafusion::prelude::SessionConfig;
 use skep_hiveql::SqlResult;
-use skep_hiveql::ast::{AsOf, CreateMacro, Query};
+use skep_hiveql::ast::{AsOf, CreateMacro, Query, Sample};
 use skep_model::{Error, Result};
 use skep_planner::{InsertInto, Planned, Resolved, from_datafusion};
 use skep_types::Field;
@@ -86,6 +86,11 @@ impl skep_planner::Catalog for Tables<'_> {
             virtual_columns: Vec::new(),
             bucket_columns: Vec::new(),
         })
+    }
+
+    fn leading_part(&self, table: &Arc<dyn TableSource>, sample: &Sample) -> Option<Arc<dyn TableSource>> {
+        let provider = source_as_provider(table).ok()?;
+        Some(provider_as_source(Arc::new(provider.downcast_ref::<FileTable>()?.sampled(sample))))
     }
 
     fn find_macro(&self, name: &str) -> Option<CreateMacro> {

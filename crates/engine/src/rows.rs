@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt};
 use skep_model::{Error, Result};
 use skep_types::{Field, HiveType, arrow_schema};
 
-use crate::exec::{Runnable, concat};
+use crate::exec::{Runnable, concat_on_tasks};
 
 /// The rows of a query, a SHOW or a DESCRIBE. A query runs as they are consumed.
 pub struct Rows {
@@ -58,7 +58,7 @@ impl Rows {
                     let convert = convert.clone();
                     batches.and_then(move |batch| std::future::ready(convert(batch))).boxed()
                 });
-                concat(partitions, plan.lookahead, size)
+                concat_on_tasks(partitions, plan.lookahead, size)
             }
         }
     }

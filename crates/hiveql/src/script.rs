@@ -32,6 +32,22 @@ pub fn split_script(script: &str) -> impl Iterator<Item = ScriptStatement<'_>> {
     })
 }
 
+impl ScriptStatement<'_> {
+    /// Where `character` first occurs outside comments.
+    pub fn find(&self, character: char) -> Option<Position> {
+        let mut rest = self.text;
+        while let Some(first) = rest.chars().next() {
+            let quoted = ['\'', '"', '`'].contains(&first).then(|| quoted_length(rest.as_bytes())).flatten();
+            let length = quoted.unwrap_or(first.len_utf8());
+            if let Some(at) = rest[..length].find(character) {
+                return Some(self.origin.after(&self.text[..self.text.len() - rest.len() + at]));
+            }
+            rest = &rest[comment_length(rest.as_bytes()).unwrap_or(length)..];
+        }
+        None
+    }
+}
+
 /// The length of the white space and comments that `text` starts with. Hints count as comments, and a comment that
 /// is never closed does not.
 pub(crate) fn blank_length(text: &str) -> usize {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::logical_expr::TableSource;
-use skep_hiveql::ast::{AsOf, CreateMacro};
+use skep_hiveql::ast::{AsOf, CreateMacro, Sample};
 use skep_model::{Error, Result};
 use skep_types::Field;
 
@@ -13,6 +13,11 @@ pub trait Catalog {
     /// A function in place of a table, such as `hbase_cells('t')`.
     fn table_function(&self, name: &str, _arguments: &[String], _as_of: Option<&AsOf>) -> Result<Table> {
         Err(Error::NotFound(format!("table function {name}")))
+    }
+
+    /// The first part of a table, for a sample by share or by size. `None` if the table has no size to go by.
+    fn leading_part(&self, _table: &Arc<dyn TableSource>, _sample: &Sample) -> Option<Arc<dyn TableSource>> {
+        None
     }
 
     fn find_macro(&self, _name: &str) -> Option<CreateMacro> {

@@ -13,7 +13,10 @@ pub fn to_datafusion(error: Error) -> DataFusionError {
 pub fn from_datafusion(error: DataFusionError) -> Error {
     match error.find_root() {
         DataFusionError::External(cause) if let Some(ours) = cause.downcast_ref() => copy(ours),
-        DataFusionError::ResourcesExhausted(message) => Error::Limit(message.clone()),
+        DataFusionError::ResourcesExhausted(message) => Error::Limit(format!(
+            "the query needs more memory or spill space; raise skep.memory.limit\n  {}",
+            message.lines().last().unwrap_or_default()
+        )),
         DataFusionError::NotImplemented(feature) => Error::Unsupported(format!("this query ({feature})")),
         DataFusionError::IoError(source) => Error::Io { action: "run the query".into(), source: copy_io(source) },
         DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::OffsetOverflowError(_)) => {

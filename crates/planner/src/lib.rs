@@ -36,7 +36,7 @@ pub struct Planned {
     pub plan: LogicalPlan,
     /// Names may repeat.
     pub columns: Vec<Field>,
-    /// What `hive.cli.print.header` prints: as in `columns`, but `table.column` for those that came from a `*`.
+    /// What `hive.cli.print.header` prints: as in `columns`, but `table.column` for those written so or from a `*`.
     pub headers: Vec<String>,
 }
 

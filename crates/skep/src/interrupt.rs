@@ -16,11 +16,17 @@ pub struct Interrupt(Arc<watch::Sender<bool>>);
 
 impl Interrupt {
     pub fn listen() -> Result<Self> {
-        let listen = |kind| signal(kind).or_cannot(|| "listen for signals".into());
+        let action = || "listen for signals".to_owned();
+        // On a thread of its own, since a query can keep every worker busy for long.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().or_cannot(action)?;
+        let listen = |kind| {
+            let _inside = runtime.enter();
+            signal(kind).or_cannot(action)
+        };
         let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
         let raised = Arc::new(watch::Sender::new(false));
         let flag = raised.clone();
-        tokio::spawn(async move {
+        let relay = async move {
             loop {
                 tokio::select! {
                     _ = interrupt.recv() => {}
@@ -31,7 +37,8 @@ impl Interrupt {
                     std::process::exit(EXIT_STATUS.into());
                 }
             }
-        });
+        };
+        std::thread::Builder::new().spawn(move || runtime.block_on(relay)).or_cannot(action)?;
         Ok(Self(raised))
     }
 

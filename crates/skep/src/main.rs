@@ -71,8 +71,10 @@ async fn run_sql(args: SqlArgs) -> Result<(), Stop> {
             (_, Some(path)) => runner.run_file(path).await,
             _ if std::io::stdin().is_terminal() => prompt::run(&mut runner).await,
             _ => {
-                let script = std::io::read_to_string(std::io::stdin()).or_cannot(|| "read standard input".into())?;
-                runner.run_script(&script, None).await
+                let mut script = Vec::new();
+                std::io::Read::read_to_end(&mut std::io::stdin(), &mut script)
+                    .or_cannot(|| "read standard input".into())?;
+                runner.run_script(&runner::decode_script(&script, "standard input")?, None).await
             }
         }
     };

@@ -1,8 +1,7 @@
 //! Runs scripts, statement by statement, and the commands that belong to the client: `source`, `!` and `quit`.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use skep_engine::Session;
 use skep_hiveql::ast::Statement;
@@ -65,11 +64,19 @@ impl SessionArgs {
 }
 
 pub fn read_script(path: &Path) -> Result<String> {
-    match std::fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::InvalidData => {
-            Err(Error::Invalid(format!("{} is not UTF-8 text; save it as that", path.display())))
-        }
-        read => read.or_cannot(|| format!("read {}", path.display())),
+    let name = path.display().to_string();
+    decode_script(&std::fs::read(path).or_cannot(|| format!("read {name}"))?, &name)
+}
+
+/// UTF-8, or UTF-16 after a byte order mark. Comments may be in any character set.
+pub fn decode_script(bytes: &[u8], name: &str) -> Result<String> {
+    let (script, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    // Hive reads a script line by line, so even a string that spans lines holds no CR.
+    let script = script.replace("\r\n", "\n").replace('\r', "\n");
+    let first_bad = || split_script(&script).find_map(|statement| statement.find(char::REPLACEMENT_CHARACTER));
+    match is_malformed.then(first_bad).flatten() {
+        Some(at) => Err(Error::Invalid(format!("{name}, line {}: this is not UTF-8 text; save it as that", at.line))),
+        None => Ok(script),
     }
 }
 
@@ -128,7 +135,7 @@ impl Runner {
         match parse_statement(&text).map_err(stop)? {
             Statement::Quit => Err(Stop::Quit),
             Statement::Source(path) => self.source(Path::new(&path)).await,
-            Statement::Shell(command) => shell(&command),
+            Statement::Shell(command) => shell(&command, &self.interrupt).await,
             parsed => self.execute(parsed).await.map_err(stop),
         }
     }
@@ -137,7 +144,8 @@ impl Runner {
         let began = Instant::now();
         let is_timed = !matches!(statement, Statement::Set { .. } | Statement::ShowSettings(_) | Statement::Reset(_));
         let bar = if self.silent { None } else { Bar::show(self.session.progress()) };
-        let (format, header) = (self.format, self.session.flag("hive.cli.print.header")?);
+        let is_command = !is_timed || matches!(statement, Statement::Dfs(_) | Statement::Resource { .. });
+        let (format, header) = (self.format, self.session.flag("hive.cli.print.header")? && !is_command);
         let mut fetched = None;
         let print = async |rows| output::print(rows, format, header).await.map(|count| fetched = Some(count));
         let summary = self.session.execute(statement, self.interrupt.raised(), print).await?;
@@ -161,11 +169,21 @@ impl Runner {
     }
 }
 
-/// As in Hive, no shell is involved: a variable's value cannot add a command.
-fn shell(command: &str) -> Result<(), Stop> {
-    let words =
-        shlex::split(command).ok_or_else(|| Stop::Failed("the command has a quote that is never closed".into()))?;
-    let (program, arguments) = words.split_first().ok_or_else(|| Stop::Failed("no command follows '!'".into()))?;
-    let status = std::process::Command::new(program).args(arguments).status().or_cannot(|| format!("run {program}"))?;
-    if status.success() { Ok(()) } else { Err(Stop::Failed(format!("{program} failed with {status}"))) }
+/// As in Hive, no shell is involved, and quotes mean nothing: a variable's value cannot add a command.
+async fn shell(command: &str, interrupt: &Interrupt) -> Result<(), Stop> {
+    let mut arguments = command.split_whitespace();
+    let program = arguments.next().ok_or_else(|| Stop::Failed("no command follows '!'".into()))?;
+    let run = tokio::process::Command::new(program).args(arguments).kill_on_drop(true).status();
+    let status = tokio::select! {
+     () = interrupt.raised() => return Err(Stop::Interrupted),
+     status = run => status.or_cannot(|| format!("run {program}"))?,
+    };
+    if status.success() {
+        return Ok(());
+    }
+    // Ctrl-C reaches the command too, which may end before we hear of it.
+    match tokio::time::timeout(Duration::from_millis(100), interrupt.raised()).await {
+        Ok(()) => Err(Stop::Interrupted),
+        Err(_) => Err(Stop::Failed(format!("{program} failed with {status}"))),
+    }
 }

@@ -107,12 +107,15 @@ pub(crate) enum Binding {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Partition {
     /// One for each partition column; `None` is Hive's default partition.
     pub values: Vec<Option<String>>,
     /// `None` is the usual directory under the table's.
     pub location: Option<Url>,
+    /// `None` is the table's. A partition keeps its own when the table's changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub storage: Option<skep_formats::Storage>,
 }
 
 impl Files {
@@ -191,7 +194,11 @@ impl Table {
     }
 
     pub fn is_purged_on_drop(&self) -> bool {
-        self.properties.get("external.table.purge").is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        self.has_flag("external.table.purge")
+    }
+
+    pub fn has_flag(&self, property: &str) -> bool {
+        self.properties.get(property).is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 }
 

@@ -46,6 +46,15 @@ pub(crate) fn concat<T: Send + 'static>(
     if partitions.len() == 1 {
         return partitions.next().expect("one is left");
     }
+    concat_on_tasks(partitions, lookahead, size)
+}
+
+/// As [`concat`], but even a lone stream runs on a task, so that its consumer can give it up while it computes.
+pub(crate) fn concat_on_tasks<T: Send + 'static>(
+    partitions: impl Iterator<Item = BoxStream<'static, skep_model::Result<T>>> + Send + 'static,
+    lookahead: Lookahead,
+    size: fn(&T) -> usize,
+) -> BoxStream<'static, skep_model::Result<T>> {
     let start = move |mut partition: BoxStream<'static, skep_model::Result<T>>| {
         let (sender, output) = mpsc::unbounded_channel();
         let room = Arc::new(Semaphore::new(lookahead.bytes as usize));

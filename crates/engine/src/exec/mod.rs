@@ -20,7 +20,7 @@ use futures::{StreamExt, TryStreamExt};
 use skep_model::Result;
 
 pub(crate) use ahead::ReadAheadExec;
-pub(crate) use concat::{Lookahead, concat};
+pub(crate) use concat::{Lookahead, concat, concat_on_tasks};
 pub(crate) use explain::explain;
 pub(crate) use planner::Planner;
 pub(crate) use scan::{Meter, ScanExec, ScanSpec};

@@ -57,13 +57,28 @@ fn names(columns: &[Column]) -> Vec<&str> {
     columns.iter().map(|column| column.field.name.as_str()).collect()
 }
 
-/// The values of a partition column, from their text.
+/// New files are in the table's format, so they cannot join those of a partition that has another.
+pub(crate) fn check_appendable(files: &Files, partition: &Partition) -> Result<()> {
+    if partition.storage.is_none_or(|own| files.storage().is_ok_and(|storage| storage == own)) {
+        return Ok(());
+    }
+    let name = partition_name(&files.partition_columns, partition);
+    Err(Error::Invalid(format!("partition {name} has another format than its table; overwrite it instead")))
+}
+
+/// The values of a partition column, from their text. As in Hive, the default partition is NULL in any type but
+/// STRING and VARCHAR, where it is its name.
 pub(crate) fn partition_values<'a>(
     field: &Field,
     texts: impl IntoIterator<Item = Option<&'a str>>,
 ) -> Result<ArrayRef> {
+    let holds_name = match field.ty {
+        HiveType::Varchar(length) => usize::from(length) >= DEFAULT_PARTITION.len(),
+        ref ty => *ty == HiveType::String,
+    };
+    let default = holds_name.then_some(DEFAULT_PARTITION);
     let given = |text: &&str| !text.is_empty() && *text != DEFAULT_PARTITION;
-    let texts: StringArray = texts.into_iter().map(|text| text.filter(given)).collect();
+    let texts: StringArray = texts.into_iter().map(|text| text.filter(given).or(default)).collect();
     let cast = skep_functions::strict_cast(
         &HiveType::String,
         &field.ty,

@@ -30,6 +30,8 @@ pub(crate) struct FileScan {
     pub splits: Vec<PartitionSplit>,
     /// The values of the partitions that are read.
     pub partitions: Vec<Vec<Option<String>>>,
+    /// For each of those, its format if it has one of its own.
+    pub formats: Vec<Option<skep_formats::Format>>,
     /// How many the table has, if it is partitioned.
     pub all_partitions: Option<usize>,
 }
@@ -64,7 +66,9 @@ impl FileScan {
             let context =
                 ScanContext { file_systems, progress: progress.clone(), bad_values: bad_values.clone(), lines };
             let (schema, meter) = (schema.clone(), meter.clone());
-            Ok(self.files.read(split.clone(), context).map(move |batch| {
+            let own =
+                self.formats[*partition].clone().map(|format| skep_formats::FileScan { format, ..self.files.clone() });
+            Ok(own.as_ref().unwrap_or(&self.files).read(split.clone(), context).map(move |batch| {
                 let batch = batch?;
                 meter.add_rows(batch.num_rows());
                 meter.add_bytes(progress.bytes() - std::mem::replace(&mut counted_bytes, progress.bytes()));

@@ -14,6 +14,7 @@ use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use skep_formats::Format;
+use skep_hiveql::ast::Sample;
 use skep_model::{Error, Result};
 use skep_planner::{from_datafusion, to_datafusion};
 use skep_types::{Field, arrow_schema};
@@ -27,19 +28,44 @@ use crate::settings::known::BAD_VALUES;
 
 const SPLIT_BYTES: u64 = 8 << 20;
 
+#[derive(Clone)]
 pub(crate) struct FileTable {
     table: Table,
     files: Files,
     format: Format,
     /// The files' columns, then the partition columns, then the file's name.
     fields: Vec<Field>,
+    sample: Option<Sample>,
 }
 
 impl FileTable {
     pub fn new(context: &StatementContext, table: Table, files: Files) -> Result<Self> {
         let format = super::format(context, &table, &files)?;
         let fields = table.all_columns().map(|column| column.field.clone()).chain([file_name_column()]).collect();
-        Ok(Self { table, files, format, fields })
+        Ok(Self { table, files, format, fields, sample: None })
+    }
+
+    pub fn sampled(&self, sample: &Sample) -> Self {
+        Self { sample: Some(sample.clone()), ..self.clone() }
+    }
+
+    /// As in Hive, a sample is the rows that start in the first bytes of the files.
+    fn take_sample(&self, splits: Vec<PartitionSplit>) -> Vec<PartitionSplit> {
+        let length = |it: &PartitionSplit| it.split.range.end - it.split.range.start;
+        let mut left = match self.sample {
+            Some(Sample::Bytes(bytes)) => bytes,
+            Some(Sample::Percent(percent)) => {
+                (splits.iter().map(length).sum::<u64>() as f64 * percent / 100.0).ceil() as u64
+            }
+            _ => return splits,
+        };
+        let take = |mut it: PartitionSplit| {
+            let taken = length(&it).min(left);
+            left -= taken;
+            it.split.range.end = it.split.range.start + taken;
+            (taken > 0).then_some(it)
+        };
+        splits.into_iter().map_while(take).collect()
     }
 
     pub fn definition(&self) -> &Table {
@@ -51,7 +77,16 @@ impl FileTable {
         !filter.is_volatile() && filter.column_refs().iter().all(|column| is_partition_column(&column.name))
     }
 
-    fn prune(&self, partitions: Vec<Partition>, filters: &[Expr], state: &dyn Session) -> Result<Vec<Partition>> {
+    fn prune(&self, mut partitions: Vec<Partition>, filters: &[Expr], state: &dyn Session) -> Result<Vec<Partition>> {
+        // As in Hive, IS NOT NULL leaves out the default partition even where that reads as its name.
+        for filter in filters {
+            if let Expr::IsNotNull(tested) = filter
+                && let Expr::Column(column) = &**tested
+                && let Some(index) = self.files.partition_columns.iter().position(|it| it.field.name == column.name)
+            {
+                partitions.retain(|partition| partition.values[index].is_some());
+            }
+        }
         let Some(filter) = conjunction(filters.iter().cloned().map(unnormalize_col)) else { return Ok(partitions) };
         let fields = catalog::fields(&self.files.partition_columns);
         let column = |(index, field): (usize, _)| {
@@ -71,7 +106,7 @@ impl FileTable {
     async fn plan(&self, state: &dyn Session, projection: Vec<usize>, filters: &[Expr]) -> Result<ScanExec> {
         let context = StatementContext::of(state.config());
         let (partitions, all_partitions) = if self.files.partition_columns.is_empty() {
-            (vec![Partition { values: Vec::new(), location: None }], None)
+            (vec![Partition::default()], None)
         } else {
             let all = context.catalog().partitions(&self.table.name)?;
             let count = all.len();
@@ -80,10 +115,16 @@ impl FileTable {
         let dirs =
             partitions.iter().map(|partition| partition_dir(&self.files, partition)).collect::<Result<Vec<_>>>()?;
         let listed = context.warehouse()?.list(&self.files.location, &dirs).await?;
+        let properties = self.table.all_properties();
+        let own_format =
+            |it: &Partition| it.storage.map(|storage| Format::new(storage, &properties, &context.config)).transpose();
+        let formats = partitions.iter().map(own_format).collect::<Result<Vec<_>>>()?;
         let splits = listed.iter().enumerate().flat_map(|(partition, files)| {
-            let splits = files.iter().flat_map(|file| self.format.split(&file.url, file.size, SPLIT_BYTES));
+            let format = formats[partition].as_ref().unwrap_or(&self.format);
+            let splits = files.iter().flat_map(move |file| format.split(&file.url, file.size, SPLIT_BYTES));
             splits.map(move |split| PartitionSplit { partition, split })
         });
+        let splits = self.take_sample(splits.collect());
         let stored = projection.iter().copied().filter(|&index| index < self.table.columns.len()).collect();
         let scan = FileScan {
             table: self.table.name.to_string(),
@@ -94,7 +135,8 @@ impl FileTable {
             },
             bad_values: self.table.all_properties().remove(BAD_VALUES.name),
             output: projection.iter().map(|&index| (index, self.fields[index].clone())).collect(),
-            splits: splits.collect(),
+            splits,
+            formats,
             partitions: partitions.into_iter().map(|partition| partition.values).collect(),
             all_partitions,
         };

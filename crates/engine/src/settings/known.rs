@@ -81,6 +81,8 @@ impl Setting {
         let expected = match self.kind {
             Kind::OneOf(words) if !words.iter().any(|word| word.eq_ignore_ascii_case(value)) => words.join(" or "),
             Kind::Size if parse_size(value).is_none() => "a size such as 512m or 2g".into(),
+            // A bare number is more likely meant as megabytes than as bytes.
+            Kind::Size if self.name == MEMORY_LIMIT.name && parse_size(value) < Some(1 << 20) => "at least 1m".into(),
             Kind::Count if value.parse::<u64>().is_err() => "a whole number".into(),
             _ => return Ok(()),
         };

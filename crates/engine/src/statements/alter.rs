@@ -8,7 +8,7 @@ use skep_hiveql::{At, SqlResult};
 use skep_model::{Error, Result};
 
 use super::definition::{self, Holder};
-use super::{avro, create, partitions};
+use super::{avro, create, partition_changes, partitions};
 use crate::catalog::{Column, Files, Storage, Table};
 use crate::context::StatementContext;
 use crate::hbase;
@@ -38,7 +38,10 @@ pub(super) async fn alter(context: &Arc<StatementContext>, alter: AlterTable) ->
         AlterAction::SetLocation(path) if !partition.is_empty() => {
             return partitions::relocate(context, &table, &partition, &path).at(span);
         }
-        _ if !partition.is_empty() => return Err(span.unsupported("this change to a single partition")),
+        _ if !partition.is_empty() => return partition_changes::alter(context, &table, &partition, action).at(span),
+        AlterAction::ExchangePartition { partition, source } => {
+            return partition_changes::exchange(context, &table, &context.table(&source)?, &partition).await.at(span);
+        }
         AlterAction::AddPartitions { if_not_exists, partitions } => {
             return partitions::add(context, &table, partitions, if_not_exists).await.at(span);
         }
@@ -59,19 +62,16 @@ pub(super) async fn alter(context: &Arc<StatementContext>, alter: AlterTable) ->
         AlterAction::UnsetSerdeProperties(keys) => {
             table.serde_properties.retain(|name, _| keys.iter().all(|key| key.value != *name))
         }
-        AlterAction::SetSerde { class, properties } => {
-            let files = reformattable(context, &mut table).at(span)?;
-            files.set_storage(
-                skep_formats::Storage::named(Some(&files.input_format), Some(&class.value)).at(class.span)?,
-            );
-            table.serde_properties.extend(definition::properties(properties)?);
-        }
-        AlterAction::SetFileFormat { storage, serde } => {
-            let serde = serde.map(|class| skep_hiveql::ast::RowFormat::Serde { class, properties: Vec::new() });
-            let (Holder::Files(storage), _) = definition::holder(&context.config, serde, Some(storage))? else {
-                return Err(span.invalid("a table of files cannot become an HBase table"));
+        AlterAction::SetSerde { .. } | AlterAction::SetFileFormat { .. } => {
+            let Storage::Files(files) = &mut table.storage else {
+                return Err(span.invalid(format!("{} is not a table of files", old.name)));
             };
-            reformattable(context, &mut table).at(span)?.set_storage(storage);
+            let storage = new_storage(context, files.storage()?, &action).at(span)?;
+            partition_changes::pin_formats(context, &old.name, files.storage()?)?;
+            files.set_storage(storage);
+            if let AlterAction::SetSerde { properties, .. } = action {
+                table.serde_properties.extend(definition::properties(properties)?);
+            }
         }
         AlterAction::SetLocation(path) => match &mut table.storage {
             Storage::Hbase(hbase) => hbase.quorum = Some(create::quorum(path)?),
@@ -113,14 +113,24 @@ fn position_of(columns: &[Column], name: &Ident) -> SqlResult<usize> {
     columns.iter().position(|column| column.field.name == name.name).ok_or_else(missing)
 }
 
-/// In Hive each partition keeps the format that it was written in. Here a table has one, so a change would misread them.
-fn reformattable<'a>(context: &StatementContext, table: &'a mut Table) -> Result<&'a mut Files> {
-    match &mut table.storage {
-        Storage::Files(_) if !context.catalog().partitions(&table.name)?.is_empty() => {
-            Err(Error::Unsupported("changing the format of a table that has partitions".into()))
+/// What SET SERDE or SET FILEFORMAT makes of `old`.
+pub(super) fn new_storage(
+    context: &StatementContext,
+    old: skep_formats::Storage,
+    action: &AlterAction,
+) -> SqlResult<skep_formats::Storage> {
+    match action.clone() {
+        AlterAction::SetSerde { class, .. } => {
+            skep_formats::Storage::named(Some(old.input_format_class()), Some(&class.value)).at(class.span)
         }
-        Storage::Files(files) => Ok(files),
-        _ => Err(Error::Invalid(format!("{} is not a table of files", table.name))),
+        AlterAction::SetFileFormat { storage, serde } => {
+            let serde = serde.map(|class| skep_hiveql::ast::RowFormat::Serde { class, properties: Vec::new() });
+            match definition::holder(&context.config, serde, Some(storage))? {
+                (Holder::Files(storage), _) => Ok(storage),
+                _ => Err(Error::Invalid("a table of files cannot become an HBase table".into()).into()),
+            }
+        }
+        _ => Ok(old),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The columns that a table takes from Avro schemas.
+//! The columns that a table takes from its format: those of an Avro schema, or all text for `OpenCSVSerde`.
 
 use skep_model::{Error, Result};
 
@@ -20,9 +20,7 @@ pub(super) async fn apply_schemas(context: &StatementContext, table: &mut Table,
         }
     }
     let fields = match &table.storage {
-        Storage::Files(stored) if stored.storage()? == skep_formats::Storage::Avro => {
-            files::format(context, table, stored)?.table_columns(&table.fields())?
-        }
+        Storage::Files(stored) => files::format(context, table, stored)?.table_columns(&table.fields())?,
         Storage::Hbase(_) if table.columns.is_empty() => skep_mapping::generated_columns(&table.all_properties())?,
         _ => return Ok(()),
     };

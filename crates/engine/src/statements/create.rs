@@ -18,6 +18,7 @@ use crate::{files, hbase, query};
 
 pub(super) async fn table(context: &Arc<StatementContext>, create: CreateTable) -> SqlResult<()> {
     let span = create.name.span;
+    let expects_files = create.external && create.location.is_some() && create.query.is_none();
     let _lock = context.lock_name(&context.full_name(&create.name)).await?;
     let Some((mut table, query)) = checked(context, create).await? else { return Ok(()) };
 
@@ -30,6 +31,13 @@ pub(super) async fn table(context: &Arc<StatementContext>, create: CreateTable) 
         context.catalog().create_table(&table)?;
         Ok(context.catalog().change_partitions(&table.name, &[], &partitions)?)
     });
+    if let Storage::Files(files) = &table.storage
+        && expects_files
+        && files.created_directory
+        && created.is_ok()
+    {
+        context.notify(format!("{} did not exist, so {} starts empty", files.location.to_hadoop(), table.name));
+    }
     if created.is_err()
         && let Err(cause) = remove_storage(context, &table).await
     {

@@ -17,7 +17,11 @@ pub(super) async fn load(context: &StatementContext, load: Load) -> SqlResult<()
     };
     let partition = partitions::named(&table, &load.partition).at(load.table.span)?;
     let known = context.catalog().partitions(&table.name)?.into_iter().find(|known| known.values == partition.values);
-    let partition = known.unwrap_or(partition);
+    let mut partition = known.unwrap_or(partition);
+    if !load.overwrite {
+        files::check_appendable(stored, &partition).at(load.table.span)?;
+    }
+    partition.storage = None;
     let source =
         if load.local { context.files.parse_local(&load.path.value) } else { context.files.parse(&load.path.value) };
     let source = source.at(load.path.span)?;
@@ -46,7 +50,8 @@ pub(super) async fn load(context: &StatementContext, load: Load) -> SqlResult<()
     let load = LoadData { source, dir, keep_source: load.local, overwrite: load.overwrite };
     files::report(context, warehouse.load_data(&files::table_dir(stored), &load).await?);
     if !stored.partition_columns.is_empty() {
-        context.catalog().change_partitions(&table.name, &[], &[partition])?;
+        let loaded = [partition];
+        context.catalog().change_partitions(&table.name, &loaded, &loaded)?;
     }
     Ok(())
 }

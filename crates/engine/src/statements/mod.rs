@@ -13,6 +13,8 @@ mod drop;
 mod explain;
 mod insert;
 mod load_data;
+mod msck;
+mod partition_changes;
 mod partitions;
 mod show;
 mod show_create;
@@ -48,7 +50,7 @@ pub(crate) async fn run(context: &Arc<StatementContext>, statement: Statement) -
             return Ok(Some(Rows::lines("resource", context.session.added.list(kind))?));
         }
         Statement::Msck { table, repair, add, drop } => {
-            return partitions::reconcile(context, &context.table(&table)?, repair, add, drop).await.at(table.span);
+            return msck::reconcile(context, &context.table(&table)?, repair, add, drop).await.at(table.span);
         }
 
         Statement::Insert(inserts) => insert::insert(context, &inserts).await?,

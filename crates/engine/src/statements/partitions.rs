@@ -15,7 +15,6 @@ use super::drop::remove_files;
 use crate::catalog::{Files, FullName, Partition, Storage, Table};
 use crate::context::StatementContext;
 use crate::files::{partition_dir, partition_name, partition_text, partition_values};
-use crate::rows::Rows;
 
 /// For each partition column: its value if the clause gives one, and otherwise `None`.
 pub(super) fn stated_values(table: &Table, spec: &[PartitionValue]) -> SqlResult<Vec<Option<Option<String>>>> {
@@ -34,7 +33,7 @@ pub(super) fn named(table: &Table, spec: &[PartitionValue]) -> SqlResult<Partiti
             Error::Invalid(format!("{} is partitioned: give PARTITION a value for {}", table.name, column.field.name))
         })
     });
-    Ok(Partition { values: values.collect::<Result<_>>()?, location: None })
+    Ok(Partition { values: values.collect::<Result<_>>()?, ..Partition::default() })
 }
 
 /// The partition that `spec` names, which must exist; `None` for an empty `spec`.
@@ -115,11 +114,11 @@ fn constant(expr: &Expr, field: &Field) -> SqlResult<Option<String>> {
     Ok(partition_text(field, &value, 0)?)
 }
 
-fn label(table: &Table, partition: &Partition) -> String {
+pub(super) fn label(table: &Table, partition: &Partition) -> String {
     format!("partition {} of {}", partition_name(table.partition_columns(), partition), table.name)
 }
 
-fn partitioned(table: &Table) -> Result<&Files> {
+pub(super) fn partitioned(table: &Table) -> Result<&Files> {
     match &table.storage {
         Storage::Files(files) if !files.partition_columns.is_empty() => Ok(files),
         _ => Err(Error::Invalid(format!("{} is not a partitioned table", table.name))),
@@ -200,7 +199,7 @@ pub(super) fn relocate(
 ) -> SqlResult<()> {
     let old = Vec::from_iter(find(context, table, spec)?);
     let location = Some(context.files.parse(&path.value).at(path.span)?);
-    let new = Partition { location, ..named(table, spec)? };
+    let new = Partition { location, storage: old.first().and_then(|old| old.storage), ..named(table, spec)? };
     Ok(context.catalog().change_partitions(&table.name, &old, &[new])?)
 }
 
@@ -213,7 +212,7 @@ pub(super) async fn rename(
 ) -> SqlResult<()> {
     let files = partitioned(table)?;
     let old = find(context, table, from)?.ok_or_else(|| Error::Invalid("name the PARTITION to rename".into()))?;
-    let mut new = named(table, to)?;
+    let mut new = Partition { storage: old.storage, ..named(table, to)? };
     if context.catalog().partitions(&table.name)?.iter().any(|other| other.values == new.values) {
         Err(Error::AlreadyExists(label(table, &new)))?;
     }
@@ -227,63 +226,6 @@ pub(super) async fn rename(
 /// Gives each partition its location in full, so that it stays where it is when its table's changes.
 pub(super) fn pin_locations(context: &StatementContext, name: &FullName, files: &Files) -> Result<()> {
     let old = context.catalog().partitions(name)?;
-    let pinned =
-        |old: &Partition| Ok(Partition { values: old.values.clone(), location: Some(partition_dir(files, old)?) });
+    let pinned = |old: &Partition| Ok(Partition { location: Some(partition_dir(files, old)?), ..old.clone() });
     context.catalog().change_partitions(name, &old, &old.iter().map(pinned).collect::<Result<Vec<_>>>()?)
-}
-
-/// MSCK: compares the catalog with the directories. Without `repair` it only tells the differences.
-pub(super) async fn reconcile(
-    context: &StatementContext,
-    table: &Table,
-    repair: bool,
-    add: bool,
-    drop: bool,
-) -> Result<Option<Rows>> {
-    let Ok(files) = partitioned(table) else { return Ok(None) };
-    let columns = &files.partition_columns;
-    let names: Vec<_> = columns.iter().map(|column| &column.field.name).collect();
-    let discovered = context.warehouse()?.discover_partitions(&files.location, &names).await?;
-    if let Some(stray) = discovered.strays.first() {
-        let count = discovered.strays.len();
-        context.notify(format!(
-            "{count} paths belong to no partition of {}, such as {}",
-            table.name,
-            stray.to_hadoop()
-        ));
-    }
-    let known = context.catalog().partitions(&table.name)?;
-    let mut known_values: HashSet<_> = known.iter().map(|partition| partition.values.clone()).collect();
-    let mut new = Vec::new();
-    for found in discovered.partitions {
-        let normal = |(column, value): (&crate::catalog::Column, &Option<String>)| {
-            partition_text(&column.field, &partition_values(&column.field, [value.as_deref()])?, 0)
-        };
-        let values = columns.iter().zip(&found.values).map(normal).collect::<Result<_>>();
-        let values = values.map_err(|cause| Error::BadValue(format!("{}: {cause}", found.location.to_hadoop())))?;
-        let mut partition = Partition { values, location: None };
-        partition.location = (partition_dir(files, &partition)? != found.location).then_some(found.location);
-        if known_values.insert(partition.values.clone()) {
-            new.push(partition);
-        }
-    }
-    let mut gone = Vec::new();
-    for partition in known {
-        if !context.files.exists(&partition_dir(files, &partition)?).await? {
-            gone.push(partition);
-        }
-    }
-    let list = |heading: &str, partitions: &[Partition]| {
-        let names =
-            partitions.iter().map(|partition| format!("\t{}:{}", table.name.table, partition_name(columns, partition)));
-        (!partitions.is_empty()).then(|| format!("{heading}:{}", names.collect::<String>()))
-    };
-    if !repair {
-        let lines = [list("Partitions not in metastore", &new), list("Partitions missing from filesystem", &gone)];
-        return Rows::lines("result", lines.into_iter().flatten()).map(Some);
-    }
-    let (removed, added) = (if drop { &gone[..] } else { &[] }, if add { &new[..] } else { &[] });
-    context.catalog().change_partitions(&table.name, removed, added)?;
-    context.summarize(format!("Added {} partitions to {} and dropped {}", added.len(), table.name, removed.len()));
-    Ok(None)
 }

@@ -33,8 +33,7 @@ pub(super) async fn show(context: &StatementContext, what: Show) -> SqlResult<Ro
         Show::Columns { table, pattern } => {
             let table = context.table(&table)?;
             let names = table.all_columns().map(|column| column.field.name.clone());
-            let names = if pattern.is_some() { matching(names, pattern)? } else { names.collect() };
-            Rows::lines("field", names.iter().map(describe::padded))?
+            Rows::lines("field", matching(names, pattern)?.iter().map(describe::padded))?
         }
         Show::Partitions { table, partition } => {
             Rows::lines("partition", partitions::names(context, &context.table(&table)?, &partition).at(table.span)?)?
@@ -53,7 +52,9 @@ pub(super) async fn show(context: &StatementContext, what: Show) -> SqlResult<Ro
                 }
             }
         }
-        Show::CreateTable(name) => Rows::lines("createtab_stmt", show_create::table(&context.table(&name)?)?.lines())?,
+        Show::CreateTable(name) => {
+            Rows::lines("createtab_stmt", show_create::table(&context.table(&name)?, &name.to_string())?.lines())?
+        }
         Show::CreateDatabase(name) => {
             let database = catalog.database(&name.name).at(name.span)?;
             Rows::lines("createdb_stmt", show_create::database(&database, &context.database_dir(&database)?).lines())?

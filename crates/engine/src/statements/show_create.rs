@@ -11,8 +11,9 @@ use crate::catalog::{Column, Database, Properties, Storage, Table};
 use crate::hbase::{HANDLER_CLASS, SERDE_CLASS};
 use crate::settings::shown;
 
-pub(super) fn table(table: &Table) -> Result<String> {
-    let name = identifier(&table.name.table);
+/// `name` has a database if the user gave one.
+pub(super) fn table(table: &Table, name: &str) -> Result<String> {
+    let name = identifier(name);
     if let Storage::View(view) = &table.storage {
         let columns = table.columns.iter().map(|column| identifier(&column.field.name)).join(", ");
         return Ok(format!("CREATE VIEW {name} ({columns}) AS {}", mask_secrets(&view.query)));

@@ -62,6 +62,9 @@ fn thrift_type(ty: &HiveType) -> String {
         HiveType::BigInt => "i64".into(),
         HiveType::Array(element) => format!("list<{}>", thrift_type(element)),
         HiveType::Map(key, value) => format!("map<{},{}>", thrift_type(key), thrift_type(value)),
+        HiveType::Struct(fields) => {
+            format!("struct<{}>", fields.iter().map(|it| format!("{}:{}", it.name, thrift_type(&it.ty))).join(","))
+        }
         other => other.to_string(),
     }
 }

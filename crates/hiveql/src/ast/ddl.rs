@@ -174,9 +174,14 @@ pub enum AlterAction {
         partitions: Vec<PartitionSpec>,
         purge: bool,
     },
+    /// Moves the matching partitions here from `source`.
+    ExchangePartition {
+        partition: PartitionSpec,
+        source: ObjectName,
+    },
     AddConstraint(Constraint),
     DropConstraint(Ident),
-    /// TOUCH, CONCATENATE and UPDATE STATISTICS, none of which changes a row.
+    /// TOUCH, CONCATENATE, UPDATE STATISTICS and advice on skew or order, none of which changes a row.
     Housekeeping,
     /// `ALTER VIEW … AS`
     SetQuery(Box<ViewQuery>),

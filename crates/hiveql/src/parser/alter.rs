@@ -24,6 +24,7 @@ impl Parser<'_> {
         if self.eat("RECOVER PARTITIONS") {
             return Ok(Statement::Msck { table: name, repair: true, add: true, drop: false });
         }
+        self.refuse(&["PARTITION COLUMN"])?;
         let (partition, start) = (self.partition_spec()?, self.span());
         let action = if is_view && (self.eat("AS") || self.at_any(&["SELECT", "WITH"])) {
             AlterAction::SetQuery(Box::new(self.view_query()?))
@@ -41,8 +42,7 @@ impl Parser<'_> {
     }
 
     fn alter_action(&mut self) -> SqlResult<AlterAction> {
-        self.refuse(&["EXCHANGE PARTITION", "ARCHIVE", "UNARCHIVE", "COMPACT", "SKEWED BY", "NOT SKEWED"])?;
-        self.refuse(&["SET SKEWED LOCATION", "NOT STORED", "NOT SORTED", "PARTITION COLUMN", "UPDATE COLUMNS"])?;
+        self.refuse(&["ARCHIVE", "UNARCHIVE", "COMPACT", "SET SKEWED LOCATION", "UPDATE COLUMNS"])?;
         Ok(match () {
             _ if self.eat("RENAME TO") => match self.at("PARTITION (") {
                 true => AlterAction::RenamePartition(self.partition_spec()?),
@@ -79,6 +79,14 @@ impl Parser<'_> {
             _ if self.eat("DROP CONSTRAINT") => AlterAction::DropConstraint(self.ident()?),
             _ if self.eat("DROP") => self.drop_partitions()?,
             _ if self.eat_any(&["TOUCH", "CONCATENATE"]) => self.partition_spec().map(|_| AlterAction::Housekeeping)?,
+            _ if self.eat_any(&["NOT SKEWED", "NOT SORTED", "NOT STORED AS DIRECTORIES"]) => AlterAction::Housekeeping,
+            _ if self.at("SKEWED BY") => self.skew().map(|()| AlterAction::Housekeeping)?,
+            _ if self.at("EXCHANGE PARTITION") => {
+                self.advance();
+                let partition = self.partition_spec()?;
+                self.expect("WITH TABLE")?;
+                AlterAction::ExchangePartition { partition, source: self.object_name()? }
+            }
             _ if self.eat("UPDATE STATISTICS") => {
                 self.after("FOR COLUMN", Self::ident)?;
                 self.expect("SET")?;

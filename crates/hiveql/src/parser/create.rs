@@ -163,7 +163,7 @@ impl Parser<'_> {
     }
 
     /// SKEWED BY is only advice to Hive's optimizer, unless it changes the layout of the files.
-    fn skew(&mut self) -> SqlResult<()> {
+    pub(super) fn skew(&mut self) -> SqlResult<()> {
         if self.eat("SKEWED BY") {
             self.paren_list(Self::ident)?;
             self.expect("ON")?;

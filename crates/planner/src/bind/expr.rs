@@ -46,6 +46,7 @@ impl Binder<'_> {
             ExprKind::Column(name) => match (scope.find(None, name, span)?, scope.grouping) {
                 (Some(value), _) => value,
                 (None, Some(grouping)) if name == "grouping__id" => grouping.id()?,
+                (None, _) if name == "block__offset__inside__file" => return Err(span.unsupported(name.to_uppercase())),
                 (None, _) => return Err(scope.unknown_column(None, name, span)),
             },
             ExprKind::Field(base, field) => self.field(base, field, span, scope)?,

@@ -1,6 +1,6 @@
 //! What a FROM clause reads: tables, views, WITH queries and subqueries.
 
-use datafusion::logical_expr::{LogicalPlanBuilder, lit};
+use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, lit};
 use skep_hiveql::ast::{self, AsOf, Comparison, RelationKind, Sample};
 use skep_hiveql::{At, SqlResult, parse_query, with_stack};
 use skep_model::{Error, Result};
@@ -107,12 +107,20 @@ impl Binder<'_> {
         Ok(relation)
     }
 
-    fn sample(&mut self, relation: Relation, sample: &Sample, bucket_columns: &[String]) -> SqlResult<Relation> {
+    fn sample(&mut self, mut relation: Relation, sample: &Sample, bucket_columns: &[String]) -> SqlResult<Relation> {
+        if let (Sample::Percent(_) | Sample::Bytes(_), LogicalPlan::TableScan(scan)) = (sample, &mut relation.plan)
+            && let Some(part) = self.catalog.leading_part(&scan.source, sample)
+        {
+            scan.source = part;
+            return Ok(relation);
+        }
         let context = self.context;
         let int = |value: u32| Typed::new(lit(value as i32), HiveType::Int);
         let is_taken = match sample {
             Sample::Rows(count) => return Ok(relation.limit(ast::Limit { offset: 0, count: *count })?),
-            Sample::Bytes(_) => return Err(Error::Unsupported("TABLESAMPLE by size".into()).into()),
+            Sample::Bytes(_) => {
+                return Err(Error::Unsupported("TABLESAMPLE by size of anything but a table of files".into()).into());
+            }
             Sample::Percent(percent) => {
                 let share = Typed::new(lit(percent / 100.0), HiveType::Double);
                 compare::compare(Typed::call("rand", Vec::new(), context)?, Comparison::Lt, share, context)?

@@ -8,7 +8,7 @@ use super::scope::{Column, Qualifier, Reach};
 use super::{Binder, Scope};
 use crate::typed::Typed;
 
-/// A column of the select list. Only those from a `*` have a table.
+/// A column of the select list. Only those from a `*`, or written as `table.column`, have a table.
 pub(super) struct Item {
     pub column: Column,
     pub span: Span,
@@ -56,7 +56,18 @@ impl Binder<'_> {
                         ([], ExprKind::Column(name)) => name.clone(),
                         ([], _) => format!("_c{index}"),
                     };
-                    items.push(Item { column: Column::new(name, value), span: expr.span });
+                    let table = match &expr.kind {
+                        ExprKind::Field(base, _)
+                            if aliases.is_empty()
+                                && let ExprKind::Column(table) = &base.kind =>
+                        {
+                            let named =
+                                super::scope::find(scope.columns, Some((None, table.as_str())), &name, expr.span)?;
+                            named.and_then(|column| column.table.clone())
+                        }
+                        _ => None,
+                    };
+                    items.push(Item { column: Column { table, ..Column::new(name, value) }, span: expr.span });
                 }
             }
         }

@@ -66,7 +66,8 @@ impl<'a> Binder<'a> {
     }
 
     fn finish(&mut self, plan: LogicalPlan, columns: Vec<Column>) -> SqlResult<Planned> {
-        let headers = columns.iter().map(Column::qualified_name).collect();
+        let is_bare = self.setting_is("hive.resultset.use.unique.column.names", "false");
+        let headers = columns.iter().map(|it| if is_bare { it.name.clone() } else { it.qualified_name() }).collect();
         let fields = columns.iter().map(|column| Field::new(&column.name, column.value.ty.clone())).collect();
         let values = columns.into_iter().map(|column| column.value.expr.alias(self.names.column(&column.name).name));
         Ok(Planned { plan: plans::project(plan, values)?, columns: fields, headers })

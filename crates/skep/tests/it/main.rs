@@ -1,12 +1,16 @@
 mod cases;
+mod catalog_format;
 mod changes;
 mod command_line;
 mod expressions;
+mod files_as_saved;
+mod fuzz;
 mod infer;
 mod interop;
 mod linked_list;
 mod loads;
 mod manual;
+mod production;
 mod pushdown;
 mod scripts;
 mod skep;

@@ -114,11 +114,27 @@ impl Transactions {
         }
         let partitioned = target.table.as_ref().filter(|_| !target.files.partition_columns.is_empty());
         let known = partitioned.map(|name| context.catalog().partitions(name)).transpose()?.unwrap_or_default();
-        let mut locations: HashMap<_, _> = known.into_iter().map(|it| (it.values, it.location)).collect();
+        let mut known: HashMap<_, _> = known.into_iter().map(|it| (it.values.clone(), it)).collect();
+        let appended = target
+            .table
+            .as_ref()
+            .filter(|_| !target.overwrite)
+            .map(|name| context.catalog().table(name))
+            .transpose()?;
+        let is_immutable = appended.is_some_and(|table| table.has_flag("immutable"));
         let mut partitions = Vec::new();
         for (values, files) in by_partition {
-            let partition = Partition { location: locations.remove(&values).flatten(), values };
+            let mut partition = known.remove(&values).unwrap_or(Partition { values, ..Partition::default() });
+            if !target.overwrite {
+                files::check_appendable(&target.files, &partition)?;
+            }
+            partition.storage = None;
             let dir = files::partition_dir(&target.files, &partition)?;
+            if is_immutable
+                && !context.warehouse()?.list(&target.files.location, std::slice::from_ref(&dir)).await?[0].is_empty()
+            {
+                return Err(Error::Invalid(format!("{target} is immutable, and {} already has rows", dir.to_hadoop())));
+            }
             match open.changes.iter_mut().find(|change| change.dir == dir) {
                 None => open.changes.push(Change { dir, files, overwrite: target.overwrite }),
                 Some(earlier) if !earlier.overwrite && !target.overwrite => earlier.files.extend(files),

@@ -23,7 +23,7 @@ use crate::query::{self, Purpose};
 pub(super) async fn insert(context: &Arc<StatementContext>, inserts: &[Insert]) -> SqlResult<()> {
     let bound = inserts.iter().filter_map(|insert| target::bind(context, insert).transpose());
     for (name, partitions) in run(context, bound.collect::<SqlResult<_>>()?).await? {
-        context.catalog().change_partitions(&name, &[], &partitions)?;
+        context.catalog().change_partitions(&name, &partitions, &partitions)?;
     }
     Ok(())
 }

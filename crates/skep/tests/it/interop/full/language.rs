@@ -4,7 +4,19 @@ use std::process::Command;
 
 use skep_testkit::{Bed, repository, stdout, unique};
 
+use crate::production;
 use crate::skep::Skep;
+
+#[test]
+#[ignore = "needs the testbed"]
+fn hive_still_prints_the_production_cases() {
+    for name in ["queries", "upkeep"] {
+        let ((scratch, stored), database) = (production::prepare(name), unique(name));
+        let start =
+            format!("SET hivevar:dir={}; CREATE DATABASE {database}; USE {database};\n", scratch.dir().display());
+        assert_eq!(Bed::shared().hive(&(start + &production::script("tables") + &production::script(name))), stored);
+    }
+}
 
 #[test]
 #[ignore = "needs the testbed"]

@@ -1,24 +1,28 @@
 //! The `dfs` command: the part of Hadoop's file system shell that scripts use.
 
+mod contents;
+
 use skep_fs::{FileSystems, Stat, Url, UrlExt, local_url};
 use skep_model::{Error, Result};
 
+use self::contents::{cat, count, merge, sizes, tree};
 use crate::context::StatementContext;
 use crate::rows::Rows;
-
-/// `-cat` holds its files in memory.
-const MAX_CAT_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Verb {
     List,
-    Cat,
+    Cat { decompress: bool },
     Count,
     MakeDir,
     Touch,
     Copy,
     Move,
     Remove,
+    Test,
+    Sizes,
+    Merge,
+    SetMode(u32),
 }
 
 pub(super) struct Command {
@@ -32,7 +36,11 @@ impl Command {
         let (name, rest) = words.split_first().ok_or_else(|| Error::Invalid("dfs needs a command".into()))?;
         let (verb, known): (_, &[&str]) = match name.as_str() {
             "-ls" | "-lsr" => (Verb::List, &["-R", "-d", "-C"]),
-            "-cat" => (Verb::Cat, &[]),
+            "-cat" | "-text" => (Verb::Cat { decompress: name == "-text" }, &[]),
+            "-test" => (Verb::Test, &["-e", "-d", "-f", "-s", "-z"]),
+            "-du" | "-dus" => (Verb::Sizes, &["-s"]),
+            "-getmerge" => (Verb::Merge, &["-nl"]),
+            "-chmod" => (Verb::SetMode(0), &["-R"]),
             "-count" => (Verb::Count, &[]),
             "-mkdir" => (Verb::MakeDir, &["-p"]),
             "-touchz" => (Verb::Touch, &[]),
@@ -45,16 +53,34 @@ impl Command {
         if let Some(flag) = flags.iter().find(|flag| !known.contains(&flag.as_str())) {
             return Err(Error::Unsupported(format!("dfs {name} {flag}")));
         }
-        let needed = if matches!(verb, Verb::Copy | Verb::Move) { 2 } else { 1 };
+        let (verb, texts) = match (verb, texts) {
+            (Verb::SetMode(_), [mode, paths @ ..]) => {
+                let octal = u32::from_str_radix(mode, 8).ok().filter(|mode| *mode <= 0o1777);
+                (
+                    Verb::SetMode(
+                        octal.ok_or_else(|| Error::Unsupported(format!("the mode {mode}, which is not octal,")))?,
+                    ),
+                    paths,
+                )
+            }
+            other => other,
+        };
+        let needed = if matches!(verb, Verb::Copy | Verb::Move | Verb::Merge) { 2 } else { 1 };
         if texts.len() < needed {
             return Err(Error::Invalid(format!("dfs {name} needs at least {needed} path(s)")));
         }
         let path = |(index, text): (usize, &String)| match (name.as_str(), index + 1 == texts.len()) {
             _ if text.contains("${") => Err(Error::Invalid(format!("{text} holds a variable that is not set"))),
-            ("-put" | "-copyFromLocal", false) | ("-get" | "-copyToLocal", true) => context.files.parse_local(text),
+            ("-put" | "-copyFromLocal", false) | ("-get" | "-copyToLocal" | "-getmerge", true) => {
+                context.files.parse_local(text)
+            }
             _ => context.files.parse(text),
         };
-        let implied = ["-lsr", "-rmr"].contains(&name.as_str()).then(|| "-R".to_owned());
+        let implied = match name.as_str() {
+            "-lsr" | "-rmr" => Some("-R".to_owned()),
+            "-dus" => Some("-s".to_owned()),
+            _ => None,
+        };
         let paths = texts.iter().enumerate().map(path).collect::<Result<_>>()?;
         Ok(Self { verb, flags: flags.iter().cloned().chain(implied).collect(), paths })
     }
@@ -63,7 +89,16 @@ impl Command {
         let files = &context.files;
         let lines = match self.verb {
             Verb::List => self.list(files, self.matches(context, &self.paths).await?).await?,
-            Verb::Cat => cat(files, self.matches(context, &self.paths).await?).await?,
+            Verb::Cat { decompress } => cat(files, self.matches(context, &self.paths).await?, decompress).await?,
+            Verb::Sizes => sizes(files, self.matches(context, &self.paths).await?, self.has("-s")).await?,
+            Verb::Test => return self.test(context).await.map(|()| None),
+            Verb::SetMode(mode) => return self.set_mode(context, mode).await.map(|()| None),
+            Verb::Merge => {
+                let (target, patterns) = self.paths.split_last().expect("parsing has counted the paths");
+                let sources = self.matches(context, patterns).await?;
+                let write = async |copy: &Url| merge(files, sources, copy, self.has("-nl")).await;
+                return replace(context, target, write).await.map(|()| None);
+            }
             Verb::Count => count(files, self.matches(context, &self.paths).await?).await?,
             Verb::MakeDir | Verb::Touch => return self.create(context).await.map(|()| None),
             Verb::Copy | Verb::Move => return self.transfer(context).await.map(|()| None),
@@ -111,6 +146,27 @@ impl Command {
         Ok(lines)
     }
 
+    /// A test that does not hold fails the statement, which is how scripts stop when their input is missing.
+    async fn test(&self, context: &StatementContext) -> Result<()> {
+        for entry in self.matches(context, &self.paths).await? {
+            let tests = [("-d", entry.is_dir), ("-f", !entry.is_dir), ("-s", entry.size > 0), ("-z", entry.size == 0)];
+            if let Some((flag, _)) = tests.into_iter().find(|(flag, holds)| self.has(flag) && !holds) {
+                return Err(Error::Invalid(format!("dfs -test {flag} does not hold for {}", entry.url.to_hadoop())));
+            }
+        }
+        Ok(())
+    }
+
+    async fn set_mode(&self, context: &StatementContext, mode: u32) -> Result<()> {
+        for top in self.matches(context, &self.paths).await? {
+            let all = if self.has("-R") && !top.is_symlink { tree(&context.files, top).await? } else { vec![top] };
+            for entry in all.iter().rev().filter(|entry| !entry.is_symlink) {
+                context.files.set_mode(&entry.url, mode).await?;
+            }
+        }
+        Ok(())
+    }
+
     async fn create(&self, context: &StatementContext) -> Result<()> {
         for path in &self.paths {
             match (context.files.try_stat(path).await?, self.verb) {
@@ -146,7 +202,10 @@ impl Command {
                 let to = to.descend(entry.url.path_text()[depth..].split('/').filter(|name| !name.is_empty()))?;
                 match files.try_stat(&to).await? {
                     _ if entry.is_dir => drop(context.warehouse()?.create_directory(&to).await?),
-                    Some(old) if self.has("-f") && !old.is_dir => replace(context, &entry, &old).await?,
+                    Some(old) if self.has("-f") && !old.is_dir => {
+                        replace(context, &old.url, async |copy: &Url| files.copy(&entry.url, copy).await.map(drop))
+                            .await?
+                    }
                     _ => drop(files.copy(&entry.url, &to).await?),
                 }
             }
@@ -172,13 +231,17 @@ impl Command {
 }
 
 /// The old file goes only once the copy is whole, so that it survives a failure, or being the source.
-async fn replace(context: &StatementContext, new: &Stat, old: &Stat) -> Result<()> {
-    check_removable(context, old).await?;
-    let dir = old.url.parent().ok_or_else(|| Error::internal("a file is a root"))?;
+async fn replace(context: &StatementContext, target: &Url, write: impl AsyncFnOnce(&Url) -> Result<()>) -> Result<()> {
+    match context.files.try_stat(target).await? {
+        Some(old) if old.is_dir => return Err(Error::Invalid(format!("{} is a directory", target.to_hadoop()))),
+        Some(old) => check_removable(context, &old).await?,
+        None => {}
+    }
+    let dir = target.parent().ok_or_else(|| Error::internal("a file is a root"))?;
     let copy = dir.child(&format!(".skep-{}", uuid::Uuid::new_v4()))?;
-    context.files.copy(&new.url, &copy).await?;
-    context.files.delete(&old.url).await?;
-    context.files.rename(&copy, &old.url).await
+    write(&copy).await?;
+    context.files.delete(target).await?;
+    context.files.rename(&copy, target).await
 }
 
 async fn check_removable(context: &StatementContext, entry: &Stat) -> Result<()> {
@@ -186,40 +249,4 @@ async fn check_removable(context: &StatementContext, entry: &Stat) -> Result<()>
     let mut sealed = vec![local_url(home.store())?, local_url(home.catalog())?];
     sealed.extend(context.config.get("hbase.rootdir").and_then(|root| context.files.parse(&root).ok()));
     context.warehouse()?.check_removable(entry, &sealed).await
-}
-
-/// `top`, then all below it in name order. Links below it are not followed.
-async fn tree(files: &FileSystems, top: Stat) -> Result<Vec<Stat>> {
-    let (mut unvisited, mut all) = (vec![top], Vec::new());
-    while let Some(entry) = unvisited.pop() {
-        if entry.is_dir && (all.is_empty() || !entry.is_symlink) {
-            unvisited.extend(files.list(&entry.url).await?.into_iter().rev());
-        }
-        all.push(entry);
-    }
-    Ok(all)
-}
-
-async fn cat(files: &FileSystems, found: Vec<Stat>) -> Result<Vec<String>> {
-    if found.iter().map(|entry| entry.size).sum::<u64>() > MAX_CAT_BYTES {
-        return Err(Error::Limit(format!("dfs -cat prints at most {} MiB", MAX_CAT_BYTES >> 20)));
-    }
-    let mut bytes = Vec::new();
-    for entry in found {
-        if entry.is_dir {
-            return Err(Error::Invalid(format!("{} is a directory", entry.url.to_hadoop())));
-        }
-        bytes.extend(files.read(&entry.url).await?);
-    }
-    Ok(skep_types::string::from_bytes(&bytes).split_terminator('\n').map(String::from).collect())
-}
-
-async fn count(files: &FileSystems, found: Vec<Stat>) -> Result<Vec<String>> {
-    let mut lines = Vec::new();
-    for entry in found {
-        let (path, all) = (entry.url.to_hadoop(), tree(files, entry).await?);
-        let (dirs, bytes) = (all.iter().filter(|it| it.is_dir).count(), all.iter().map(|it| it.size).sum::<u64>());
-        lines.push(format!("{dirs:>12} {:>12} {bytes:>18} {path}", all.len() - dirs));
-    }
-    Ok(lines)
 }

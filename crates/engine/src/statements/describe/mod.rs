@@ -1,16 +1,18 @@
 //! DESCRIBE, laid out as Hive's command line prints it.
 
+mod details;
+
 use itertools::Itertools;
 use skep_fs::UrlExt;
 use skep_hiveql::ast::{Describe, Detail, Ident};
-use skep_hiveql::{At, SqlResult, mask_secrets};
+use skep_hiveql::{At, SqlResult};
 use skep_model::Result;
 use skep_types::{Field, HiveType};
 
-use super::{partitions, show_create};
+use super::partitions;
 use crate::catalog::{Column, Partition, Properties, Storage, Table};
 use crate::context::StatementContext;
-use crate::hbase::{HANDLER_CLASS, SERDE_CLASS};
+use crate::hbase::HANDLER_CLASS;
 use crate::rows::Rows;
 use crate::settings::{shown, user_name};
 
@@ -53,63 +55,24 @@ pub(super) fn describe(context: &StatementContext, what: Describe) -> SqlResult<
 }
 
 fn table_lines(table: &Table, partition: Option<&Partition>, detail: Detail) -> Result<Vec<Line>> {
-    let header = || ["# col_name", "data_type", "comment"].map(padded);
-    let mut lines: Vec<Line> = match detail {
-        Detail::Formatted => std::iter::once(header()).chain(table.columns.iter().map(column_line)).collect(),
-        _ => table.all_columns().map(column_line).collect(),
-    };
+    let header = || [format!("# {}", padded("col_name")), padded("data_type"), padded("comment")];
+    // These SerDes give Hive their own account of the columns.
+    let has_own_comments = matches!(&table.storage, Storage::Files(files) if matches!(files.storage(), Ok(skep_formats::Storage::Csv | skep_formats::Storage::Json)));
+    let line =
+        |column: &Column| if has_own_comments { deserialized_line(column.field.clone()) } else { column_line(column) };
+    let mut lines = Vec::from_iter((detail == Detail::Formatted).then(header));
+    lines.extend(table.columns.iter().map(line));
+    if detail != Detail::Formatted {
+        lines.extend(table.partition_columns().iter().map(column_line));
+    }
     if !table.partition_columns().is_empty() {
         lines.extend([heading(""), heading("# Partition Information"), header()]);
         lines.extend(table.partition_columns().iter().map(column_line));
     }
-    if detail != Detail::Plain {
-        lines.extend([heading(""), heading("# Detailed Table Information")]);
-        lines.extend(details(table, partition)?);
-    }
-    Ok(lines)
-}
-
-fn details(table: &Table, partition: Option<&Partition>) -> Result<Vec<Line>> {
-    let created = chrono::DateTime::from_timestamp_millis(table.created_millis).unwrap_or_default();
-    let mut lines =
-        vec![fact("Database:", &table.name.database), fact("CreateTime:", created.format("%a %b %d %T UTC %Y"))];
-    let kind = if table.external { "EXTERNAL_TABLE" } else { "MANAGED_TABLE" };
-    let storage = match &table.storage {
-        Storage::View(view) => {
-            lines.push(fact("Table Type:", "VIRTUAL_VIEW"));
-            let text = show_create::escaped(&mask_secrets(&view.query));
-            vec![heading("# View Information"), fact("View Original Text:", text)]
-        }
-        Storage::Files(files) => {
-            let location = partition
-                .map_or(Ok(files.location.clone()), |partition| crate::files::partition_dir(files, partition))?;
-            lines.extend([fact("Location:", location.to_hadoop()), fact("Table Type:", kind)]);
-            vec![
-                heading("# Storage Information"),
-                fact("SerDe Library:", &files.serde),
-                fact("InputFormat:", &files.input_format),
-                fact("OutputFormat:", files.storage()?.output_format_class()),
-            ]
-        }
-        Storage::Hbase(hbase) => {
-            lines.extend([
-                fact("HBase Table:", &hbase.table),
-                fact("Stored In:", &hbase.binding),
-                fact("Table Type:", kind),
-            ]);
-            vec![heading("# Storage Information"), fact("SerDe Library:", SERDE_CLASS)]
-        }
-    };
-    let pair = |(name, value): (&String, &String)| {
-        [String::new(), padded(name), padded(show_create::escaped(&shown(name, value)))]
-    };
-    lines.push(heading("Table Parameters:"));
-    lines.extend(table_properties(table).iter().map(pair));
-    lines.push(heading(""));
-    lines.extend(storage);
-    if !table.serde_properties.is_empty() {
-        lines.push(heading("Storage Desc Params:"));
-        lines.extend(table.serde_properties.iter().map(pair));
+    match detail {
+        Detail::Plain => {}
+        Detail::Extended => lines.extend([heading(""), details::in_one_line(table, partition)?]),
+        Detail::Formatted => lines.extend([vec![heading("")], details::formatted(table, partition)?].concat()),
     }
     Ok(lines)
 }
@@ -134,10 +97,11 @@ fn column_lines(table: &Table, path: &[Ident]) -> SqlResult<Vec<Line>> {
             field => vec![field],
         };
     }
-    Ok(fields
-        .into_iter()
-        .map(|field| column_line(&Column { field, comment: Some("from deserializer".into()) }))
-        .collect())
+    Ok(fields.into_iter().map(deserialized_line).collect())
+}
+
+fn deserialized_line(field: Field) -> Line {
+    column_line(&Column { field, comment: Some("from deserializer".into()) })
 }
 
 fn column_line(column: &Column) -> Line {
@@ -146,10 +110,6 @@ fn column_line(column: &Column) -> Line {
 
 fn heading(text: &str) -> Line {
     [text, " ", " "].map(String::from)
-}
-
-fn fact(name: &str, value: impl ToString) -> Line {
-    [padded(name), padded(value.to_string()), " ".into()]
 }
 
 pub(super) fn padded(text: impl AsRef<str>) -> String {
