@@ -26,8 +26,21 @@ impl DeclaredDelimiter {
     /// So that is reported where all of a file's first lines agree on it.
     pub fn check(&self, block: &Block<'_>) -> Result<()> {
         let [unambiguous @ .., _space] = &USUAL_DELIMITERS;
-        let advice = (block.is_first && !block.lines.is_empty()).then(|| self.suggest(block.iter(), unambiguous));
+        let advice = (block.is_first && !block.lines.is_empty())
+            .then(|| self.suggest(block.iter(), unambiguous).or_else(|| self.suggest_over_commas(block)));
         advice.flatten().map_or(Ok(()), |advice| block.bad_values.report(|| format!("{}: {advice}", block.line(0))))
+    }
+
+    /// Where the comma is the decimal mark, spreadsheets part fields by semicolons or tabs, and lines still have commas.
+    fn suggest_over_commas(&self, block: &Block<'_>) -> Option<String> {
+        let fields = |byte: u8, line: &[u8]| memchr::memchr_iter(byte, line).count() + 1;
+        if self.delimiter != b"," || block.iter().any(|line| fields(b',', line) >= self.column_count) {
+            return None;
+        }
+        let mut candidates = USUAL_DELIMITERS.iter().filter(|(byte, _)| b";\t".contains(byte));
+        let (_, likely) =
+            candidates.find(|(byte, _)| block.iter().all(|line| fields(*byte, line) == self.column_count))?;
+        Some(format!("the line has too few commas; should the table have {}'{likely}'?", self.clause))
     }
 
     /// For a line that has a bad value.

@@ -30,7 +30,7 @@ fn errors_name_their_cause() {
         ("nope(1)", "function nope does not exist"),
         ("in_file('a', 'b')", "the function in_file is not supported"),
         ("reflect('java.io.File', 'delete')", "the Java method java.io.File.delete is not supported"),
-        ("encode('a', 'GBK')", "the character set 'GBK' is not supported"),
+        ("encode('a', 'IBM037')", "the character set 'IBM037' is not supported"),
         ("upper()", "cannot apply upper to (): it has too few arguments"),
         ("pi(1)", "cannot apply pi to (int): it has too many arguments"),
         ("sqrt(array(1))", "cannot apply sqrt to (array<int>): argument 1 must be double"),

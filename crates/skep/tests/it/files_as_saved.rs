@@ -39,6 +39,14 @@ fn a_table_is_written_in_its_character_set() {
 }
 
 #[test]
+fn semicolons_are_noticed_beside_decimal_commas() {
+    let skep = Skep::new();
+    skep.write("t/rows", "a;1,5;x\nb;2;y\n");
+    let create = CREATE.replace("n INT", "n STRING, m STRING");
+    skep.fails(&format!("{create}; SELECT * FROM t"), &[r"FIELDS TERMINATED BY '\073'"]);
+}
+
+#[test]
 fn bad_values_are_explained_listed_and_limited() {
     let skep = Skep::new();
     skep.write("t/rows", "n,s\n1,a\nx2,b\n");
