@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::TreeNode;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::datasource::{provider_as_source, source_as_provider};
 use datafusion::execution::SessionState;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
@@ -166,7 +166,23 @@ fn session_state(context: &Arc<StatementContext>, plan: &LogicalPlan, memory: u6
     execution.sort_spill_reservation_bytes = execution.sort_spill_reservation_bytes.min(memory as usize / 16);
     let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(FairSpillPool::new(memory as usize)));
     let runtime = runtime.with_disk_manager_builder(spill_space(context, plan).map_err(from_datafusion)?);
+    let runtime = runtime.with_max_spill_merge_fan_in(merge_fan_in(context, plan, memory).map_err(from_datafusion)?);
     Ok(skep_planner::session_state(config, runtime.build_arc().map_err(from_datafusion)?, Vec::new()))
+}
+
+/// How many spilled runs a sort merges at once; 0 is no bound. Its last merge takes all the memory that it can get and
+/// keeps it, which would leave none for the sort of a join's other side.
+fn merge_fan_in(context: &StatementContext, plan: &LogicalPlan, memory: u64) -> datafusion::error::Result<usize> {
+    /// What a merge reserves for a run of rows of 256 bytes.
+    const RUN_BYTES: u64 = 8 << 20;
+    let mut sorts = 0;
+    plan.apply(|node| {
+        sorts += 2 * usize::from(matches!(node, LogicalPlan::Join(_)));
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    // One more share is for the joins and what follows them.
+    let runs = (memory / RUN_BYTES) as usize / ((sorts + 1) * context.budget.cores);
+    Ok(if sorts == 0 { 0 } else { runs.max(2) })
 }
 
 /// Reading needs no free space and no right to write: without them a query runs for as long as it fits in memory.
