@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use skep_model::{Error, Excerpt, KeyRange, Region, Result, TableName};
+use skep_model::{Admin, Error, Excerpt, KeyRange, Region, Result, TableName};
 
 use crate::failure::{Attempt, Task};
-use crate::proto::admin::{self, CompactRequest, LoadsRequest, RegionRequest, SplitRequest, StoreFilesRequest};
+use crate::proto::admin::{self, CompactRequest, LoadsRequest, SplitRequest, StoreFilesRequest};
 use crate::proto::master::{self, LiveServer, MergeRequest, MoveRequest, OnceAt, nonce, v1};
 use crate::proto::{Method, Part, RegionSpecifier};
 use crate::region_cache::Location;
@@ -86,17 +86,12 @@ impl Cluster {
 
     /// Writes every region's memstore to files, one region after another.
     pub async fn flush(&self, table: &TableName) -> Result<()> {
-        let task = Task::on_table("flush", table);
-        let mut next = Some(Bytes::new());
-        while let Some(key) = next {
-            next = self.ask_region(&task, table, &key, &admin::FLUSH, |region| RegionRequest { region }).await?.0.end;
-        }
-        Ok(())
+        self.flush_regions(table, &KeyRange::ALL).await
     }
 
     /// Queues a compaction of the region that holds `key`, and does not wait for it.
     pub async fn compact(&self, table: &TableName, key: &[u8], major: bool) -> Result<()> {
-        let request = |region| CompactRequest { region, major };
+        let request = |region| CompactRequest { region, major, family: None };
         self.ask_region(&Task::on_table("compact", table), table, key, &admin::COMPACT, request).await.map(drop)
     }
 

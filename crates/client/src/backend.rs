@@ -7,13 +7,13 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use skep_model::proto::SnapshotDescription;
 use skep_model::{
-    Backend, Error, Region, Result, SnapshotInfo, Source, TableName, TableSchema, Writer, check_name, proto,
+    Admin, Backend, Error, Region, Result, SnapshotInfo, Source, TableName, TableSchema, Writer, check_name, proto,
 };
 use url::Url;
 
 use crate::Cluster;
 use crate::failure::{Task, missing_table};
-use crate::proto::master::{self, About, DeleteNamespaceRequest, ModifyRequest, Namespace, Once, OnceAt, nonce, v1};
+use crate::proto::master::{self, About, DeleteNamespaceRequest, ModifyRequest, Once, OnceAt, nonce, v1};
 use crate::table_state::TableState;
 
 const FLUSHED_SNAPSHOT: i32 = 1;
@@ -34,9 +34,7 @@ impl Backend for Cluster {
     }
 
     async fn create_namespace(&self, name: &str) -> Result<()> {
-        TableName::check_namespace(name)?;
-        let request = Once::new(Namespace { name: name.into() });
-        self.run_procedure(&Task::on_namespace("create", name), &master::CREATE_NAMESPACE, &request).await
+        self.put_namespace(name, &Default::default(), true).await
     }
 
     async fn delete_namespace(&self, name: &str) -> Result<()> {
@@ -150,24 +148,29 @@ impl Backend for Cluster {
     }
 
     async fn clone_snapshot(&self, name: &str, table: &TableName) -> Result<()> {
-        let subject = snapshot_named(name, Some(table))?;
         let task = Task::on_snapshot("clone", name, Some(table));
         // The same call would roll an existing table back.
         if self.table_state(&task, table).await?.is_some() {
             return Err(Error::AlreadyExists(format!("HBase table {table}")));
         }
-        self.region_cache().forget_table(table);
-        if !self.is_hbase_1(&task).await? {
-            return self.run_procedure(&task, &master::RESTORE, &Once::new(subject)).await;
-        }
-        let request = About { subject };
-        self.ask_master(&task, &v1::RESTORE, &request).await?;
-        let is_done = || async { Ok(self.ask_master(&task, &v1::IS_RESTORE_DONE, &request).await?.done) };
-        self.poll_until(&task, is_done).await
+        self.restore(&task, name, table).await
     }
 }
 
 impl Cluster {
+    /// Rolls the table back to the snapshot, or creates it from that.
+    pub(crate) async fn restore(&self, task: &Task, name: &str, table: &TableName) -> Result<()> {
+        let subject = snapshot_named(name, Some(table))?;
+        self.region_cache().forget_table(table);
+        if !self.is_hbase_1(task).await? {
+            return self.run_procedure(task, &master::RESTORE, &Once::new(subject)).await;
+        }
+        let request = About { subject };
+        self.ask_master(task, &v1::RESTORE, &request).await?;
+        let is_done = || async { Ok(self.ask_master(task, &v1::IS_RESTORE_DONE, &request).await?.done) };
+        self.poll_until(task, is_done).await
+    }
+
     async fn known_state(&self, task: &Task, table: &TableName) -> Result<TableState> {
         self.table_state(task, table).await?.ok_or_else(|| missing_table(table))
     }

@@ -55,6 +55,7 @@ mod rpc;
 mod scan;
 mod settings;
 mod shared;
+mod shell_calls;
 mod table;
 mod table_state;
 mod zookeeper;

@@ -18,6 +18,7 @@ mod session;
 mod settings;
 mod statements;
 
+pub use hbase::HBaseAccess;
 pub use hbase::loads::LoadCommand;
 pub use rows::Rows;
 pub use session::Session;

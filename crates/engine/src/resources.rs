@@ -13,6 +13,7 @@ use skep_store::Store;
 use crate::catalog::Catalog;
 use crate::home::Home;
 use crate::scratch::Scratch;
+use crate::settings::known::STORE_CACHE;
 
 pub(crate) struct Resources {
     pub home: Home,
@@ -48,8 +49,11 @@ impl Resources {
     }
 
     pub fn store(&self, config: &Config) -> Result<Store> {
-        let open =
-            || Store::with_options(self.files(config), &self.home.store(), skep_store::Options::from_config(config)?);
+        let open = || {
+            let options = skep_store::Options::from_config(config)?;
+            let cache_bytes = STORE_CACHE.number(config).unwrap_or(options.cache_bytes);
+            Store::with_options(self.files(config), &self.home.store(), skep_store::Options { cache_bytes, ..options })
+        };
         get_or_open(&self.store, open)
     }
 

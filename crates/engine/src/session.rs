@@ -89,6 +89,11 @@ impl Session {
         Ok(names)
     }
 
+    /// The cluster that the settings name, or else the embedded store.
+    pub fn hbase(&self) -> Result<crate::HBaseAccess> {
+        crate::HBaseAccess::new(self.resources.clone(), self.state.clone())
+    }
+
     /// Of whichever statement is running.
     pub fn progress(&self) -> Arc<Progress> {
         self.resources.progress.clone()

@@ -10,7 +10,7 @@ use crate::input::Input;
 use crate::{StoredCell, same_bytes};
 
 /// At least one cell, in key order. The first and last rows may go on in the neighbouring blocks.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Block {
     bytes: Bytes,
     layout: Layout,
@@ -69,6 +69,15 @@ impl Block {
     /// Takes cells of one family, encoded by [`Cell::encode`]. `None` unless they are one or more whole cells.
     pub fn from_encoded(cells: Bytes) -> Option<Self> {
         Self::parse(cells, Layout::default())
+    }
+
+    /// A copy that holds no recycled buffer, which may be much larger than its cells.
+    pub(crate) fn detached(&self) -> Self {
+        Self { bytes: Bytes::copy_from_slice(&self.bytes), ..self.clone() }
+    }
+
+    pub(crate) fn memory_bytes(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.offsets[..]) + size_of_val(&self.row_starts[..])
     }
 
     pub fn bytes(&self) -> &Bytes {

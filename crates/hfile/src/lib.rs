@@ -31,6 +31,7 @@
 mod block;
 mod bloom;
 mod buffer;
+mod cache;
 mod cell;
 mod codec;
 mod compare;
@@ -46,6 +47,7 @@ mod write;
 
 pub use block::Block;
 pub use bloom::BloomKind;
+pub use cache::{BlockCache, CacheUsage};
 pub use cell::{StoredCell, Tags};
 pub use codec::{Codec, ZstdForm};
 pub use compare::same_bytes;

@@ -3,6 +3,7 @@
 //! A [`Source`] is something to read: a live table, a snapshot or an embedded table. A [`Backend`] holds tables:
 //! a cluster or the embedded store. Nothing here knows of SQL or Arrow.
 
+mod admin;
 mod backend;
 mod batch;
 mod cell;
@@ -11,7 +12,9 @@ mod changed;
 mod config;
 mod error;
 mod escape;
+mod filter;
 mod hints;
+mod in_order;
 mod key_tail;
 pub mod network;
 mod progress;
@@ -19,9 +22,11 @@ pub mod proto;
 mod range;
 mod reads;
 mod rows;
+mod safety;
 mod scan;
 mod schema;
 
+pub use admin::{Admin, CellEdit, EditKind, Selection, Selector};
 pub use backend::{Adopted, Announce, Backend, Durability, LoadCall, Region, SnapshotInfo, Staged, Writer};
 pub use batch::{CellBatch, CellBatchBuilder, CellRef, Row};
 pub use cell::{Cell, CellKind, Key, MAX_ROW_KEY_BYTES, SERVER_TIME};
@@ -29,12 +34,15 @@ pub use change::{CellChange, Expected};
 pub use config::Config;
 pub use error::{Error, IoContext, Result};
 pub use escape::{Escaped, Excerpt, unescape};
+pub use filter::{CellPart, ColumnName, Comparator, Comparison, Filter, Operator};
 pub use hints::{Hints, ValueForm, ValueTest};
+pub use in_order::in_order;
 pub use key_tail::{KeyTail, Stride};
 pub use progress::Progress;
 pub use range::{KeyRange, KeyRanges};
 pub use reads::{ReadMeter, Reads};
 pub use rows::{PackedCell, PackedRow, RowBatch, WriteColumn};
+pub use safety::{SAFETY_SNAPSHOT_LIFE, disable_behind_snapshot};
 pub use scan::{Column, LiveTuning, Qualifiers, Scan, Source, Split, TimeRange};
 pub use schema::{FamilySchema, TableName, TableSchema, check_name};
 

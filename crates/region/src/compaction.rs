@@ -1,7 +1,7 @@
 //! The cells that survive a compaction (`CompactionScanQueryMatcher`), with no row ever held whole.
 
 use skep_hfile::StoredCell;
-use skep_model::{Error, Result};
+use skep_model::{Error, KeyRange, KeyRanges, Result};
 
 use crate::merge::Merge;
 use crate::store::{self, Wanted};
@@ -25,13 +25,21 @@ pub struct CompactingScan {
 }
 
 impl CompactingScan {
-    pub(crate) async fn open(table: &Table, region: usize, family: &str, compaction: Compaction) -> Result<Self> {
+    pub(crate) async fn open(
+        table: &Table,
+        region: usize,
+        within: &KeyRange,
+        family: &str,
+        compaction: Compaction,
+    ) -> Result<Self> {
         let range = &table.regions.get(region).ok_or_else(|| Error::internal("no such region to compact"))?.range;
         let rules = Rules::for_compaction(table.schema.family(family)?, table.options.now_millis, compaction)?;
         let family = family_index(&table.schema, family)?;
         let has_tags = store::members(table, region, family).await?.iter().any(|member| member.file.info().has_tags());
         let wanted = [Wanted { family, rules: &rules, qualifiers: None }];
-        let merge = Merge::new(store::cursors(table, region, &range.clone().into(), &wanted, &[]).await?);
+        let merge = Merge::new(
+            store::cursors(table, region, &KeyRanges::from(range.clone()).within(within), &wanted, &[]).await?,
+        );
         Ok(Self { merge, rules, tracker: Tracker::default(), has_tags })
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
+use skep_hfile::BlockCache;
 use skep_model::{CellBatch, FamilySchema, Hints, KeyRange, Reads, Result, Scan, Source, Split, TableSchema};
 
 use crate::scan::RowScan;
@@ -19,11 +20,13 @@ pub struct ReadOptions {
     pub ignore_labels: bool,
     /// Without it, a reference to a MOB value is an error.
     pub mob_files: Option<Arc<dyn MobFiles>>,
+    /// For lookups of single rows. Scans pass it by.
+    pub cache: Option<Arc<BlockCache>>,
 }
 
 impl ReadOptions {
     pub fn at(now_millis: i64) -> Self {
-        Self { now_millis, ignore_labels: false, mob_files: None }
+        Self { now_millis, ignore_labels: false, mob_files: None, cache: None }
     }
 }
 
@@ -39,7 +42,18 @@ impl FileSource {
 
     /// The cells that a compaction of all the files and memory of one store keeps. `region` counts from 0.
     pub async fn compact(&self, region: usize, family: &str, compaction: Compaction) -> Result<CompactingScan> {
-        CompactingScan::open(&self.0, region, family, compaction).await
+        self.compact_within(region, &KeyRange::ALL, family, compaction).await
+    }
+
+    /// The part of [`Self::compact`] that lies in `range`.
+    pub async fn compact_within(
+        &self,
+        region: usize,
+        range: &KeyRange,
+        family: &str,
+        compaction: Compaction,
+    ) -> Result<CompactingScan> {
+        CompactingScan::open(&self.0, region, range, family, compaction).await
     }
 }
 

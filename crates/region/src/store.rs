@@ -115,8 +115,9 @@ pub(crate) async fn cursors(
     let starting: Vec<_> = (files.into_iter())
         .map(|(standing, file, ranges, qualifiers)| async move {
             let ranges: Arc<[KeyRange]> = file.filter_ranges(ranges, qualifiers).await?.into();
+            let cache = table.cache_for(standing.family, &ranges);
             Cursor::start(
-                Blocks::File(Box::new(file.blocks_in(ranges.clone(), read_ahead)?)),
+                Blocks::File(Box::new(file.blocks_in(ranges.clone(), read_ahead)?.with_cache(cache))),
                 ranges,
                 standing,
                 course.clone(),

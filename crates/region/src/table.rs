@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use skep_hfile::{Block, HFile};
+use skep_hfile::{Block, BlockCache, HFile};
 use skep_model::{CellBatch, Error, KeyRange, KeyRanges, ReadMeter, Result, TableSchema};
 use tokio::sync::OnceCell;
 
@@ -63,6 +63,14 @@ impl Table {
             touched.extend(first.max(touched.last().map_or(0, |last| last + 1))..end);
         }
         touched
+    }
+
+    /// A long list of keys would only push out the blocks that are used again.
+    pub fn cache_for(&self, family: usize, ranges: &[KeyRange]) -> Option<Arc<BlockCache>> {
+        const MAX_KEYS: usize = 64;
+        let is_lookup = ranges.len() <= MAX_KEYS && ranges.iter().all(|range| range.as_point().is_some());
+        let is_off = self.schema.families[family].attributes.get("BLOCKCACHE").is_some_and(|flag| flag == "false");
+        self.options.cache.clone().filter(|_| is_lookup && !is_off)
     }
 
     pub fn files_of(&self, region: usize, family: usize) -> impl Iterator<Item = FileId> + use<> {

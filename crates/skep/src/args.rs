@@ -79,6 +79,8 @@ pub enum Command {
     Hfile(HfileArgs),
     /// List, approve, resume or abort bulk loads, or load a directory of HFiles
     Load(crate::load::LoadArgs),
+    /// Run statements of HBase's shell
+    Shell(crate::shell::ShellArgs),
 }
 
 #[derive(Args)]

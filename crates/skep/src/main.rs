@@ -10,6 +10,7 @@ mod output;
 mod progress;
 mod prompt;
 mod runner;
+mod shell;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
                 Some(Command::Compact(args)) => run_compact(args).await.map_err(Stop::from),
                 Some(Command::Hfile(args)) => hfile::run(args).await.map_err(Stop::from),
                 Some(Command::Load(args)) => load::run(args).await,
+                Some(Command::Shell(args)) => shell::run(args).await,
                 None => run_sql(cli.sql).await,
             }
         })

@@ -1,5 +1,7 @@
 //! The interactive prompt.
 
+use std::path::Path;
+
 use rustyline::completion::{Completer, extract_word};
 use rustyline::error::ReadlineError;
 use rustyline::highlight::Highlighter;
@@ -14,15 +16,23 @@ use crate::runner::{Runner, Stop};
 
 const HISTORY_LENGTH: usize = 1000;
 
-pub async fn run(runner: &mut Runner) -> Result<(), Stop> {
-    let broken = |error: ReadlineError| Stop::Failed(format!("cannot use the terminal: {error}"));
+fn broken(error: ReadlineError) -> Stop {
+    Stop::Failed(format!("cannot use the terminal: {error}"))
+}
+
+pub fn editor(history: &Path) -> Result<Editor<Names, FileHistory>, Stop> {
     let config = Config::builder().completion_type(CompletionType::List).max_history_size(HISTORY_LENGTH);
-    let mut editor = Editor::<Names, FileHistory>::with_config(config.map_err(broken)?.build()).map_err(broken)?;
-    let history = runner.home.join("history");
+    let mut editor = Editor::with_config(config.map_err(broken)?.build()).map_err(broken)?;
     // A history that is missing or cannot be written is no reason to stop.
-    let _ = editor.load_history(&history);
+    let _ = editor.load_history(history);
+    Ok(editor)
+}
+
+pub async fn run(runner: &mut Runner) -> Result<(), Stop> {
+    let history = runner.home.join("history");
+    let mut editor = editor(&history)?;
     loop {
-        editor.set_helper(Some(Names(runner.session.names()?)));
+        editor.set_helper(Some(Names { sorted: runner.session.names()?, is_sql: true }));
         let script = match editor.readline(&format!("skep ({})> ", runner.session.database())) {
             Ok(script) => script,
             Err(ReadlineError::Interrupted) => continue,
@@ -40,8 +50,12 @@ pub async fn run(runner: &mut Runner) -> Result<(), Stop> {
     }
 }
 
-/// The databases, tables, columns and functions that Tab completes, sorted.
-struct Names(Vec<String>);
+pub struct Names {
+    /// What Tab completes.
+    pub sorted: Vec<String>,
+    /// A statement then goes on until its semicolon.
+    pub is_sql: bool,
+}
 
 impl Completer for Names {
     type Candidate = String;
@@ -49,13 +63,14 @@ impl Completer for Names {
     fn complete(&self, line: &str, cursor: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
         let (start, word) = extract_word(line, cursor, None, |c| !c.is_alphanumeric() && c != '_');
         let word = word.to_lowercase();
-        Ok((start, self.0.iter().filter(|name| name.starts_with(&word)).cloned().collect()))
+        Ok((start, self.sorted.iter().filter(|name| name.starts_with(&word)).cloned().collect()))
     }
 }
 
 impl Validator for Names {
     fn validate(&self, context: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
-        let is_open = split_script(context.input()).last().is_some_and(|statement| !statement.terminated);
+        let is_open =
+            self.is_sql && split_script(context.input()).last().is_some_and(|statement| !statement.terminated);
         Ok(if is_open { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
     }
 }

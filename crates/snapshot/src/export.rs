@@ -43,6 +43,10 @@ impl Root {
         self.files.mkdirs(&unfinished, DIRECTORY_MODE).await?;
         self.files.write(&unfinished.child(DESCRIPTION)?, description(info).encode_to_vec()).await?;
         self.files.write(&unfinished.child(DATA_MANIFEST)?, listing(schema, regions).encode_to_vec()).await?;
+        // It must outlast a power cut that any of its files does, or no sweep would look for them.
+        for dir in successors(unfinished.parent(), Url::parent).take_while(|dir| dir.is_within(&self.url)) {
+            self.files.sync_dir(&dir).await?;
+        }
 
         let mut changed_dirs = BTreeSet::from([unfinished.clone(), self.url.clone()]);
         for region in regions {

@@ -40,9 +40,9 @@ impl Root {
         };
         let regions = manifest.regions.into_iter().map(region).collect();
         let options = skep_region::ReadOptions {
-            now_millis: options.now.unwrap_or(manifest.info.created_millis),
             ignore_labels: options.ignore_labels,
             mob_files: Some(finder),
+            ..skep_region::ReadOptions::at(options.now.unwrap_or(manifest.info.created_millis))
         };
         Ok(Arc::new(FileSource::new(manifest.schema, regions, options)?))
     }

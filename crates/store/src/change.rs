@@ -5,7 +5,7 @@ use skep_fs::UrlExt;
 use skep_model::{Result, Staged, TableName, TableSchema};
 
 use crate::Store;
-use crate::compaction::Effort;
+use crate::compaction::{Effort, Scope};
 use crate::draft::Draft;
 use crate::table::DataFile;
 
@@ -16,7 +16,10 @@ pub(crate) struct Change {
     pub cells: Option<Bytes>,
     pub adoptions: Vec<Adoption>,
     pub schema: Option<TableSchema>,
+    /// The start of a new region.
+    pub split: Option<Bytes>,
     pub effort: Effort,
+    pub scope: Scope,
 }
 
 pub(crate) struct Adoption {
@@ -47,7 +50,10 @@ impl Change {
             store.files().link_or_copy(&staged.url, &dir.child(&file.name)?).await?;
             draft.table.regions[region].files.push(file);
         }
-        draft.compact(self.effort).await?;
+        if let Some(key) = self.split {
+            draft.split(key).await?;
+        }
+        draft.compact(self.effort, &self.scope).await?;
 
         store.write_view(&mut draft.table).await?;
         store.manifest().await?.write(|db| {

@@ -4,33 +4,21 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use skep_fs::{Url, UrlExt};
-use skep_hfile::{Assembler, Provenance, SegmentBuilder, WriteOptions};
+use skep_fs::Url;
 use skep_model::{CellBatch, Result, TableSchema};
-use skep_region::{Compaction, FileSource, ReadOptions, RegionFiles};
+use skep_region::Compaction;
 use tokio::task::JoinSet;
 
-use crate::compaction::Effort;
-use crate::table::{DataFile, Table};
+use crate::compaction::{Effort, Scope};
+use crate::rewrite::Rewrite;
+use crate::table::{DataFile, RegionFiles, Table};
 use crate::view::FileDir;
 use crate::{Store, pending};
-
-/// How much of a new file is held in memory.
-const SEGMENT_BYTES: usize = 1 << 20;
 
 pub(crate) struct Draft {
     pub table: Table,
     pub schema: TableSchema,
     dir: Arc<FileDir>,
-}
-
-/// Files or logged cells of one region and family, to become one file.
-struct Rewrite {
-    region: usize,
-    inputs: Vec<DataFile>,
-    memory: CellBatch,
-    kind: Compaction,
-    output: DataFile,
 }
 
 impl Draft {
@@ -50,17 +38,35 @@ impl Draft {
             for family in &self.schema.families {
                 if memory.cells().any(|cell| cell.key.family == family.name.as_bytes()) {
                     let (memory, output) = (memory.clone(), DataFile::new(&family.name, sequence));
-                    rewrites.push(Rewrite { region, inputs: Vec::new(), memory, kind: Compaction::Minor, output });
+                    let (range, inputs) = (self.table.range(region), Vec::new());
+                    rewrites.push(Rewrite { region, range, inputs, memory, kind: Compaction::Minor, output });
                 }
             }
         }
         self.run(rewrites).await
     }
 
-    /// Goes on until no region and family is crowded.
-    pub async fn compact(&mut self, mut effort: Effort) -> Result<()> {
+    /// Gives each half files of its own, so no file ever belongs to two regions.
+    pub async fn split(&mut self, key: Bytes) -> Result<()> {
+        let lower = self.table.region_of(&key);
+        if self.table.regions[lower].start == key {
+            return Ok(());
+        }
+        self.table.regions.insert(lower + 1, RegionFiles { start: key, files: Vec::new() });
+        let mut rewrites = Vec::new();
+        for family in &self.schema.families {
+            let files = self.files(lower, &family.name);
+            if !files.is_empty() {
+                rewrites.extend([lower, lower + 1].map(|region| self.merge(region, &files, Compaction::Minor)));
+            }
+        }
+        self.run(rewrites).await
+    }
+
+    /// Makes the `effort` within the `scope`, and goes on until no region and family is crowded.
+    pub async fn compact(&mut self, mut effort: Effort, scope: &Scope) -> Result<()> {
         loop {
-            let rewrites = self.plan_compactions(effort);
+            let rewrites = self.plan_compactions(effort, scope)?;
             if rewrites.is_empty() {
                 return Ok(());
             }
@@ -69,35 +75,52 @@ impl Draft {
         }
     }
 
-    fn plan_compactions(&self, effort: Effort) -> Vec<Rewrite> {
+    fn plan_compactions(&self, effort: Effort, scope: &Scope) -> Result<Vec<Rewrite>> {
         let mut rewrites = Vec::new();
-        for (index, region) in self.table.regions.iter().enumerate() {
-            for family in &self.schema.families {
-                let files: Vec<_> = region.files.iter().filter(|file| file.family == family.name).collect();
+        for family in &self.schema.families {
+            let policy = self.dir.store.options().compaction.of_family(&self.schema, family)?;
+            for region in 0..self.table.regions.len() {
+                let effort = if scope.holds(&self.table.range(region), family) { effort } else { Effort::IfCrowded };
+                let files = self.files(region, &family.name);
                 let sizes: Vec<_> = files.iter().map(|file| file.size).collect();
-                if let Some(run) = self.dir.store.options().compaction.select(&sizes, effort) {
-                    rewrites.push(Rewrite {
-                        region: index,
-                        memory: CellBatch::default(),
-                        kind: if run.len() == files.len() { Compaction::Major } else { Compaction::Minor },
-                        output: DataFile::new(&family.name, files[run.end - 1].sequence),
-                        inputs: files[run].iter().copied().cloned().collect(),
-                    });
+                if let Some(run) = policy.select(&sizes, effort) {
+                    let kind = if run.len() == files.len() { Compaction::Major } else { Compaction::Minor };
+                    rewrites.push(self.merge(region, &files[run], kind));
                 }
             }
         }
-        rewrites
+        Ok(rewrites)
+    }
+
+    /// Oldest first.
+    fn files(&self, region: usize, family: &str) -> Vec<&DataFile> {
+        self.table.regions[region].files.iter().filter(|file| file.family == family).collect()
+    }
+
+    fn merge(&self, region: usize, files: &[&DataFile], kind: Compaction) -> Rewrite {
+        let newest = files[files.len() - 1];
+        Rewrite {
+            region,
+            range: self.table.range(region),
+            inputs: files.iter().copied().cloned().collect(),
+            memory: CellBatch::default(),
+            kind,
+            output: DataFile::new(&newest.family, newest.sequence),
+        }
     }
 
     /// Runs the rewrites on every core, and lists their outputs in place of their inputs.
     async fn run(&mut self, rewrites: Vec<Rewrite>) -> Result<()> {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        // Stores differ in size, so each may use more than its share.
+        let cores_each = (2 * cores).div_ceil(rewrites.len().max(1)).clamp(2, cores + 1);
         let (mut waiting, mut running) = (rewrites.into_iter(), JoinSet::new());
         loop {
             for rewrite in waiting.by_ref().take(cores - running.len()) {
-                running.spawn(rewrite.write(self.schema.clone(), self.dir.clone()));
+                let (schema, dir) = (self.schema.clone(), self.dir.clone());
+                running.spawn(async move { rewrite.write(schema, dir, cores_each).await.map(|file| (rewrite, file)) });
             }
-            let (region, inputs, output) = match running.join_next().await.transpose()? {
+            let (rewrite, output) = match running.join_next().await.transpose()? {
                 None => return Ok(()),
                 Some(Ok(done)) => done,
                 Some(Err(error)) => {
@@ -105,48 +128,10 @@ impl Draft {
                     return Err(error);
                 }
             };
-            let files = &mut self.table.regions[region].files;
-            files.retain(|file| !inputs.contains(file));
+            let files = &mut self.table.regions[rewrite.region].files;
+            files.retain(|file| !rewrite.inputs.contains(file));
             files.extend(output);
             files.sort_by_key(|file| file.sequence);
         }
-    }
-}
-
-impl Rewrite {
-    /// The region, the inputs, and the output unless no cell survived.
-    async fn write(self, schema: TableSchema, dir: Arc<FileDir>) -> Result<(usize, Vec<DataFile>, Option<DataFile>)> {
-        let Self { region, inputs, memory, kind, output } = self;
-        let (files, now) = (dir.store.files(), dir.store.now());
-        let mut options = WriteOptions::new(schema.family(&output.family)?, files.config())?;
-        let sources = RegionFiles {
-            files: inputs.iter().map(|file| dir.store_file(file)).collect(),
-            memory,
-            ..Default::default()
-        };
-        let source = FileSource::new(schema, vec![sources], ReadOptions::at(now))?;
-        let mut cells = source.compact(0, &output.family, kind).await?;
-        options.tags = cells.has_tags();
-
-        let (mut builder, mut assembler) = (SegmentBuilder::new(&options)?, Assembler::new(&options)?);
-        let mut file = files.create(&dir.url.child(&output.name)?).await?;
-        while cells.next(|cell| builder.push_cell(cell)).await? {
-            if builder.byte_count() >= SEGMENT_BYTES {
-                file.write(assembler.append(builder.finish()?)?).await?;
-                tokio::task::yield_now().await;
-            }
-        }
-        file.write(assembler.append(builder.finish()?)?).await?;
-        if assembler.cell_count() == 0 {
-            return Ok((region, inputs, None));
-        }
-        let (tail, _) = assembler.finish(&Provenance {
-            created_millis: now,
-            sequence_id: Some(output.sequence as i64),
-            bulk_load_task: None,
-            major_compaction: kind == Compaction::Major,
-        })?;
-        file.write(tail).await?;
-        Ok((region, inputs, Some(DataFile { size: file.finish().await?, ..output })))
     }
 }

@@ -3,6 +3,7 @@
 //! Cells live in HFiles. SQLite lists those files and logs the cells that are not yet in one, so each change is one
 //! transaction, made after its files are durable. `docs/store.md` has the layout and the guarantees.
 
+mod admin;
 mod change;
 mod compaction;
 mod creation;
@@ -10,6 +11,9 @@ mod draft;
 mod manifest;
 mod options;
 mod pending;
+mod rewrite;
+mod selector;
+mod sieve;
 mod snapshots;
 mod store;
 mod sweep;

@@ -3,6 +3,7 @@
 //! It uses a rollback journal, not a WAL, because opening a WAL writes to the disk. Every blob starts with the
 //! big-endian CRC-32 of the rest. Calls run in the caller's poll: a commit must not outlive a cancelled writer's lock.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -26,6 +27,9 @@ const SCHEMA: &str = "
     CREATE TABLE pending (dir TEXT NOT NULL, stamp INTEGER NOT NULL, cells BLOB NOT NULL);
     CREATE INDEX pending_by_table ON pending (dir);
     INSERT INTO namespaces VALUES ('default', 'default');";
+
+/// Made on first use. A release that does not know it can leave it alone, so it needs no new format version.
+const PROPERTIES: &str = "CREATE TABLE IF NOT EXISTS properties (namespace TEXT, name TEXT, value TEXT)";
 
 pub(crate) struct Manifest {
     path: PathBuf,
@@ -124,7 +128,27 @@ impl Transaction<'_> {
         if let Some(table) = self.table_names()?.iter().find(|table| table.namespace() == name) {
             return Err(Error::Invalid(format!("namespace {name} is not empty: it holds the table {table}")));
         }
+        self.set_namespace_properties(name, &BTreeMap::new())?;
         self.execute("DELETE FROM namespaces WHERE name = ?", [name])
+    }
+
+    pub fn namespace_properties(&self, namespace: &str) -> Result<BTreeMap<String, String>> {
+        self.require_namespace(namespace)?;
+        if self.texts("SELECT name FROM sqlite_schema WHERE name = 'properties'")?.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let sql = "SELECT name, value FROM properties WHERE namespace = ?";
+        self.query(sql, |statement| statement.query_map([namespace], |row| row.try_into())?.collect())
+    }
+
+    pub fn set_namespace_properties(&self, namespace: &str, properties: &BTreeMap<String, String>) -> Result<()> {
+        if self.namespace_properties(namespace)? == *properties {
+            return Ok(());
+        }
+        self.execute(PROPERTIES, [])?;
+        self.execute("DELETE FROM properties WHERE namespace = ?", [namespace])?;
+        let insert = "INSERT INTO properties VALUES (?, ?, ?)";
+        properties.iter().try_for_each(|(name, value)| self.execute(insert, [namespace, name, value]))
     }
 
     pub fn table_names(&self) -> Result<Vec<TableName>> {

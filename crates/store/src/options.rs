@@ -10,6 +10,8 @@ pub struct Options {
     /// A table's log is flushed to files rather than grow past this. Every reader loads it whole, so it is small.
     pub flush_bytes: u64,
     pub compaction: CompactionPolicy,
+    /// For the decoded blocks that lookups have used.
+    pub cache_bytes: u64,
     /// How long to wait for another writer.
     pub lock_patience: Duration,
     /// Milliseconds since the epoch.
@@ -21,6 +23,7 @@ impl Default for Options {
         Self {
             flush_bytes: 256 << 10,
             compaction: CompactionPolicy::default(),
+            cache_bytes: 32 << 20,
             lock_patience: Duration::from_secs(30),
             clock: Arc::new(now_millis),
         }
@@ -33,6 +36,6 @@ impl Options {
         let default = Self::default();
         let flush_bytes =
             config.parse("hbase.hregion.memstore.flush.size")?.unwrap_or(u64::MAX).min(default.flush_bytes);
-        Ok(Self { flush_bytes, compaction: CompactionPolicy::from_config(config)?, ..default })
+        Ok(Self { flush_bytes, compaction: default.compaction.with(config)?, ..default })
     }
 }

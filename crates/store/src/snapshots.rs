@@ -51,9 +51,17 @@ impl Store {
     }
 
     pub(crate) async fn clone_from(&self, snapshot: &str, name: &TableName) -> Result<()> {
-        let (root, files, manifest) = (&self.0.root, self.files(), self.manifest().await?);
+        let table = self.link_snapshot(snapshot, name).await?;
+        self.manifest().await?.write(|db| {
+            db.require_free(name)?;
+            db.put_table(name, &table)
+        })
+    }
+
+    /// A table with the snapshot's files, fit to commit. Needs the store's lock.
+    pub(crate) async fn link_snapshot(&self, snapshot: &str, name: &TableName) -> Result<Table> {
+        let (root, files) = (&self.0.root, self.files());
         let source = root.manifest(snapshot).await?;
-        manifest.read(|db| db.require_free(name))?;
         let mut table = Table::new(&TableSchema { name: name.clone(), ..source.schema }, Vec::new(), self.now());
         table.stamp = source.info.created_millis;
         let dir = self.make_table_dir(&table).await?;
@@ -75,10 +83,7 @@ impl Store {
             table.regions.push(RegionFiles { start: region.range.start, files: linked });
         }
         self.write_view(&mut table).await?;
-        manifest.write(|db| {
-            db.require_free(name)?;
-            db.put_table(name, &table)
-        })
+        Ok(table)
     }
 
     pub(crate) fn has_expired(&self, snapshot: &SnapshotInfo) -> bool {

@@ -8,22 +8,20 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use skep_fs::{FileSystems, Url, UrlExt, local_url};
-use skep_hfile::WriteOptions;
+use skep_hfile::{BlockCache, CacheUsage, WriteOptions};
 use skep_model::{
-    Backend, Error, Excerpt, FamilySchema, MAX_ROW_KEY_BYTES, Region, Result, SnapshotInfo, Source, TableName,
-    TableSchema, Writer,
+    Admin, Backend, Error, Excerpt, FamilySchema, KeyRange, MAX_ROW_KEY_BYTES, Region, Result, SnapshotInfo, Source,
+    TableName, TableSchema, Writer,
 };
 use skep_snapshot::Root;
 
 use crate::Options;
 use crate::change::Change;
-use crate::compaction::Effort;
 use crate::manifest::{DEFAULT_NAMESPACE, Manifest, Transaction, missing_table, refuse_twin};
 use crate::table::{RegionFiles, Table};
 use crate::writer::TableWriter;
 
 pub(crate) const TABLES: &str = "tables";
-const SYSTEM_NAMESPACE: &str = "hbase";
 
 /// The store in one directory. Clones share a connection.
 #[derive(Clone)]
@@ -34,6 +32,7 @@ pub(crate) struct Shared {
     pub root: Root,
     pub manifest: OnceLock<Manifest>,
     pub last_sweep: Mutex<Option<Instant>>,
+    pub cache: Arc<BlockCache>,
     files: FileSystems,
     options: Options,
 }
@@ -52,6 +51,7 @@ impl Store {
             root: Root::new(files.clone(), url),
             manifest: OnceLock::new(),
             last_sweep: Mutex::default(),
+            cache: Arc::new(BlockCache::new(options.cache_bytes as usize)),
             files,
             options,
         })))
@@ -64,11 +64,14 @@ impl Store {
 
     /// Flushes, then merges what the policy chooses. A major compaction merges all, and drops delete markers.
     pub async fn compact(&self, table: &TableName, major: bool) -> Result<()> {
-        let effort = if major { Effort::Major } else { Effort::Minor };
-        self.lock_enabled(table).await?.apply(Change { effort, ..Change::default() }).await
+        self.compact_regions(table, &KeyRange::ALL, None, major).await
     }
 
-    pub(crate) fn files(&self) -> &FileSystems {
+    pub fn cache_usage(&self) -> CacheUsage {
+        self.0.cache.usage()
+    }
+
+    pub fn files(&self) -> &FileSystems {
         &self.0.files
     }
 
@@ -101,7 +104,7 @@ impl Store {
         self.read_table(name, |_, table| Ok(table))
     }
 
-    async fn lock_enabled(&self, name: &TableName) -> Result<TableWriter> {
+    pub(crate) async fn lock_enabled(&self, name: &TableName) -> Result<TableWriter> {
         let (writer, table) = TableWriter::begin(self, name).await?;
         require_enabled(name, &table)?;
         Ok(writer)
@@ -123,6 +126,9 @@ impl Store {
             skep_region::check_family(family)?;
             check_retention(family)?;
         }
+        for family in &schema.families {
+            self.options().compaction.of_family(&schema, family)?;
+        }
         Ok(schema)
     }
 }
@@ -143,11 +149,7 @@ impl Backend for Store {
     }
 
     async fn create_namespace(&self, name: &str) -> Result<()> {
-        TableName::check_namespace(name)?;
-        if name == SYSTEM_NAMESPACE {
-            return Err(Error::Invalid(format!("the namespace {name} is reserved for HBase's own tables")));
-        }
-        self.manifest().await?.write(|db| db.create_namespace(name))
+        self.put_namespace(name, &Default::default(), true).await
     }
 
     async fn delete_namespace(&self, name: &str) -> Result<()> {
@@ -201,10 +203,7 @@ impl Backend for Store {
     }
 
     async fn delete_table(&self, name: &TableName) -> Result<()> {
-        let (_writer, table) = TableWriter::begin(self, name).await?;
-        if !table.disabled {
-            return Err(Error::Invalid(format!("HBase table {name} must be disabled before it is deleted")));
-        }
+        let (_writer, table) = self.lock_disabled(name, "deleted").await?;
         let _lock = self.lock_store().await?;
         self.manifest().await?.write(|db| db.delete_table(&table))?;
         let _ = self.sweep_store().await;
@@ -256,6 +255,6 @@ fn check_retention(family: &FamilySchema) -> Result<()> {
     Err(Error::Invalid(format!("in family {}, {rule}", family.name)))
 }
 
-fn require_enabled(name: &TableName, table: &Table) -> Result<()> {
+pub(crate) fn require_enabled(name: &TableName, table: &Table) -> Result<()> {
     if table.disabled { Err(Error::Invalid(format!("HBase table {name} is disabled"))) } else { Ok(()) }
 }

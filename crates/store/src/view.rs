@@ -40,7 +40,8 @@ impl Store {
                 files: table.regions[region].files.iter().map(|file| dir.store_file(file)).collect(),
                 memory,
             });
-        FileSource::new(table.schema()?, regions.collect(), ReadOptions::at(self.now()))
+        let options = ReadOptions { cache: Some(self.0.cache.clone()), ..ReadOptions::at(self.now()) };
+        FileSource::new(table.schema()?, regions.collect(), options)
     }
 
     pub(crate) async fn make_table_dir(&self, table: &Table) -> Result<Url> {

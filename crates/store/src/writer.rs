@@ -69,13 +69,21 @@ impl TableWriter {
         result
     }
 
+    fn require_writable(&self) -> Result<()> {
+        match self.schema.attributes.get("READONLY").is_some_and(|flag| flag.eq_ignore_ascii_case("true")) {
+            true => Err(Error::Invalid(format!("HBase table {} is read-only", self.schema.name))),
+            false => Ok(()),
+        }
+    }
+
     /// False if the log has no room for `entry`.
     async fn log(&self, entry: &[u8]) -> Result<bool> {
         let _turn = self.turn.lock().await;
         self.store.manifest().await?.write(|db| {
             let backlog = db.backlog(&self.dir)?;
             let cost = backlog.bytes + entry.len() as u64 + (backlog.entries + 1) * ENTRY_OVERHEAD_BYTES;
-            let fits = cost <= self.store.options().flush_bytes;
+            let own_limit = self.schema.attributes.get("MEMSTORE_FLUSHSIZE").and_then(|bytes| bytes.parse().ok());
+            let fits = cost <= self.store.options().flush_bytes.min(own_limit.unwrap_or(u64::MAX));
             if fits { db.append_pending(&self.dir, self.stamp, entry).map(|()| true) } else { Ok(false) }
         })
     }
@@ -113,6 +121,7 @@ impl Writer for TableWriter {
     }
 
     async fn mutate(&self, cells: CellBatch, _: Durability) -> Result<()> {
+        self.require_writable()?;
         let entry = pending::encode(&cells, &self.schema, self.stamp)?;
         drop(cells);
         if entry.is_empty() || self.log(&entry).await? {
@@ -128,6 +137,7 @@ impl Writer for TableWriter {
     }
 
     async fn adopt(&self, files: &[Staged]) -> Result<Vec<Adopted>> {
+        self.require_writable()?;
         let table = self.store.table(&self.schema.name)?;
         let mut examined = Vec::new();
         for staged in files {

@@ -1,6 +1,7 @@
 //! Drives the testbed from the interop tests. Everything here panics on failure, as a test should.
 
 mod inspect;
+mod power;
 mod relay;
 
 use std::ffi::OsStr;
@@ -12,6 +13,7 @@ use skep_model::Config;
 use tempfile::TempDir;
 
 pub use crate::inspect::{cells, copy_tree, files_under};
+pub use crate::power::VolatileDisk;
 pub use crate::relay::{Fault, Relay};
 
 /// No call to the testbed takes longer, even one that first installs its packages.

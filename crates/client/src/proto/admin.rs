@@ -28,6 +28,9 @@ pub struct CompactRequest {
     pub region: RegionSpecifier,
     #[prost(bool, required, tag = 2)]
     pub major: bool,
+    /// With none, all of them.
+    #[prost(string, optional, tag = 3)]
+    pub family: Option<String>,
 }
 
 #[derive(Clone, Message)]

@@ -13,6 +13,7 @@ pub const CLUSTER_STATUS: Method<(), StatusResponse> = Method::new(Master, "GetC
 
 pub const NAMESPACES: Method<(), Namespaces> = Method::new(Master, "ListNamespaceDescriptors");
 pub const CREATE_NAMESPACE: Method<Once<Namespace>, Procedure> = Method::new(Master, "CreateNamespace");
+pub const MODIFY_NAMESPACE: Method<Once<Namespace>, Procedure> = Method::new(Master, "ModifyNamespace");
 pub const DELETE_NAMESPACE: Method<DeleteNamespaceRequest, Procedure> = Method::new(Master, "DeleteNamespace");
 
 pub const TABLE_NAMES: Method<(), List<TableName>> = Method::new(Master, "GetTableNames");
@@ -153,6 +154,16 @@ pub struct Done {
 pub struct Namespace {
     #[prost(string, required, tag = 1)]
     pub name: String,
+    #[prost(message, repeated, tag = 2)]
+    pub properties: Vec<Property>,
+}
+
+#[derive(Clone, Message)]
+pub struct Property {
+    #[prost(string, required, tag = 1)]
+    pub name: String,
+    #[prost(string, required, tag = 2)]
+    pub value: String,
 }
 
 pub type Namespaces = List<Namespace>;
@@ -216,6 +227,10 @@ pub type StatusResponse = About<ClusterStatus>;
 pub struct ClusterStatus {
     #[prost(message, repeated, tag = 2)]
     pub live_servers: Vec<LiveServer>,
+    #[prost(message, repeated, tag = 3)]
+    pub dead_servers: Vec<ServerName>,
+    #[prost(message, repeated, tag = 8)]
+    pub backup_masters: Vec<ServerName>,
 }
 
 #[derive(Clone, Message)]

@@ -5,7 +5,9 @@
 
 pub mod admin;
 pub mod data;
+pub mod edits;
 pub mod filter;
+pub mod filter_tree;
 pub mod header;
 pub mod master;
 pub mod registry;

@@ -22,7 +22,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt};
 use skep_model::network::runtime;
-use skep_model::{CellBatch, Error, KeyRange, Reads, Result, Scan, TableName};
+use skep_model::{CellBatch, Error, KeyRange, Reads, Result, Scan, Selection, TableName};
 use tokio::sync::mpsc;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
@@ -53,11 +53,25 @@ impl Cluster {
         scan: Scan,
         account: Arc<Account>,
     ) -> BoxStream<'static, Result<CellBatch>> {
+        self.read_selected(table, scan, None, account)
+    }
+
+    /// With a selection, the server is asked for exactly the scan's columns, and applies it.
+    pub(crate) fn read_selected(
+        &self,
+        table: TableName,
+        scan: Scan,
+        selection: Option<Selection>,
+        account: Arc<Account>,
+    ) -> BoxStream<'static, Result<CellBatch>> {
         let cluster = self.clone();
         let start = async move {
             let scans = cluster.scans();
             let (batches, mut received) = mpsc::channel(READ_AHEAD);
-            let reader = Reader::new(cluster, scans.tasks.clone(), table, scan, account);
+            let mut reader = Reader::new(cluster, scans.tasks.clone(), table, scan, account);
+            if let Some(selection) = selection {
+                (reader.query.selection, reader.projection, reader.gets_per_call) = (selection, Projection::Columns, 0);
+            }
             let reading = scans.stop.run_until_cancelled_owned(reader.run(batches));
             let reading = AbortOnDropHandle::new(scans.tasks.spawn_on(reading, runtime()));
             let ending = async { reading.await?.unwrap_or(Err(Error::Cancelled)) };
@@ -225,6 +239,8 @@ impl Reader {
                 // A reply with rows does not tell whether the guard ended the scan, so another scanner goes on.
                 (Gait::Guarded, Some(_), _) => {}
                 (Gait::Guarded, None, Some(skipper)) if scanner.was_stopped => skipper.note_stopped(),
+                // As with HBase's own client, a user's filter that is done ends the whole scan.
+                _ if scanner.was_stopped && self.query.selection.filter.is_some() => self.unread.clear(),
                 _ => self.pass(scanner.span),
             }
         } else if scanner.projection == Projection::Families && self.query.is_wasteful(&taken) {

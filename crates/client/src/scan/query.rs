@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use skep_model::{
-    Cell, CellBatch, Column, Hints, KeyRange, MAX_ROW_KEY_BYTES, Qualifiers, Scan, TableSchema, TimeRange, ValueForm,
-    ValueTest,
+    Cell, CellBatch, Column, Hints, KeyRange, MAX_ROW_KEY_BYTES, Qualifiers, Scan, Selection, TableSchema, TimeRange,
+    ValueForm, ValueTest,
 };
 
 use super::regex;
 use super::rows::Taken;
 use super::skip::{Gait, KeyFilters};
-use crate::proto::Object;
 use crate::proto::data::{self, READ_ADAPTIVELY, READ_BY_POSITION};
 use crate::proto::filter::{self, RowRange};
+use crate::proto::{Object, filter_tree};
 
 const REPLY_BYTES: u64 = 2 << 20;
 /// Under a cap on the rate, a reply takes about so large a share of a second.
@@ -39,6 +39,7 @@ pub struct Query {
     by_family: Vec<data::Column>,
     cell_filters: Vec<Object>,
     pub value_filters: Vec<Object>,
+    pub selection: Selection,
 }
 
 impl Query {
@@ -89,6 +90,7 @@ impl Query {
             by_family,
             cell_filters,
             value_filters,
+            selection: Selection::default(),
             scan,
         }
     }
@@ -156,7 +158,8 @@ impl Query {
         let seeks = skipping.is_some() || matches!(keys.gait, Gait::Seeking | Gait::Guarded);
         // HBase refuses to cut rows for a filter that judges them whole.
         let may_cut_rows = self.value_filters.is_empty() && keys.gait != Gait::Guarded;
-        let later_filters = self.value_filters.iter().chain(&self.cell_filters).cloned();
+        let selected = self.selection.filter.as_ref().map(filter_tree::encode);
+        let later_filters = self.value_filters.iter().chain(&selected).chain(&self.cell_filters).cloned();
         data::Scan {
             columns: if projection == Projection::Families { &self.by_family } else { &self.by_column }.clone(),
             attributes: Vec::from_iter(self.scan.raw.then(raw_attribute)),

@@ -1,10 +1,8 @@
 //! Creating, emptying and deleting HBase tables. Nothing is deleted without proof of ownership and a snapshot.
 
-use std::time::Duration;
-
 use skep_fs::found;
 use skep_load::Sorted;
-use skep_model::{Backend, Error, Result, TableSchema};
+use skep_model::{Backend, Error, Result, SAFETY_SNAPSHOT_LIFE, TableSchema, disable_behind_snapshot};
 use uuid::Uuid;
 
 use super::place::ROOT_DIR;
@@ -15,8 +13,6 @@ use crate::context::StatementContext;
 
 /// The descriptor's attribute that holds the token of the catalog table which created it.
 const OWNER: &str = "skep.owner";
-
-const SAFETY_SNAPSHOT_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// Adopts the HBase table or creates it, and returns `hbase` with where it is and whether it is ours.
 /// `rows` are those of a CREATE … AS SELECT, which adopts nothing.
@@ -181,7 +177,6 @@ fn is_owner(hbase: &HBase, schema: &TableSchema) -> bool {
     hbase.owner_token.is_some() && schema.attributes.get(OWNER) == hbase.owner_token.as_ref()
 }
 
-/// Disables first, so that the snapshot holds every acknowledged write.
 async fn remove_behind_snapshot(
     context: &StatementContext,
     backend: &dyn Backend,
@@ -190,13 +185,8 @@ async fn remove_behind_snapshot(
     remove: impl Future<Output = Result<()>>,
 ) -> Result<()> {
     let name = &hbase.table;
-    let was_enabled = backend.is_enabled(name).await?;
     let snapshot = snapshots::reserve(context, backend, name, how, SAFETY_SNAPSHOT_LIFE, None).await?;
-    backend.set_enabled(name, false).await?;
-    if let Err(cause) = backend.snapshot(name, &snapshot, Some(SAFETY_SNAPSHOT_LIFE)).await {
-        backend.set_enabled(name, was_enabled).await?;
-        return Err(Error::Remote(format!("HBase table {name} is unchanged: its safety snapshot failed: {cause}")));
-    }
+    disable_behind_snapshot(backend, name, &snapshot).await?;
     remove
         .await
         .inspect_err(|_| context.notify(format!("snapshot {snapshot} keeps the rows of HBase table {name}")))?;

@@ -1,5 +1,6 @@
 //! Tables that HBase holds: in a cluster, in the embedded store, or only in snapshots.
 
+mod access;
 mod as_of;
 mod cells;
 mod change;
@@ -32,6 +33,7 @@ use std::sync::Arc;
 use skep_mapping::{Encoder, Mapping};
 use skep_model::{Result, TableName};
 
+pub use access::HBaseAccess;
 pub(crate) use cells::CellsTable;
 pub(crate) use change::RowChange;
 pub(crate) use ends::stop_scans_early;

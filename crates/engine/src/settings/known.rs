@@ -40,6 +40,7 @@ settings! {
         "`snapshot` takes a snapshot for the statement, reads its files and removes it.";
     SCAN_LIMIT = "skep.scan.limit", Kind::Size, "64g", "A live scan that is estimated to read more is refused.";
     SCAN_RATE = "skep.scan.rate", Kind::Size, "", "The most bytes a second that a statement reads from each live table.";
+    STORE_CACHE = "skep.store.cache", Kind::Size, "32m", "The embedded store's cache of the blocks that lookups use.";
     SNAPSHOT_EXPIRY = "skep.snapshot.expiry", Kind::OneOf(&["creation", "now"]), "creation",
         "The time at which a snapshot's TTLs are judged: its `creation`, or `now` as in Hive.";
     SNAPSHOT_LABELS = "skep.snapshot.ignore.labels", FLAG, "false",

@@ -9,7 +9,7 @@ use skep_model::{KeyRange, Result};
 
 use super::walk::{Entry, Walk};
 use crate::frame::Frame;
-use crate::{Block, HFile};
+use crate::{Block, BlockCache, HFile};
 
 /// Reads start at this size and double, so that a scan which ends early has wasted little.
 const FIRST_READ_BYTES: u64 = 64 << 10;
@@ -123,6 +123,7 @@ impl Fetcher {
 pub struct BlockReader {
     fetcher: Fetcher,
     stretch: Option<Stretch>,
+    cache: Option<Arc<BlockCache>>,
 }
 
 impl HFile {
@@ -130,12 +131,12 @@ impl HFile {
     /// On a remote file system, about `read_ahead_bytes` are asked for before they are needed.
     pub fn blocks_in(self: &Arc<Self>, ranges: Arc<[KeyRange]>, read_ahead_bytes: u64) -> Result<BlockReader> {
         self.require_cell_order()?;
-        Ok(BlockReader { fetcher: Fetcher::new(self.clone(), ranges, read_ahead_bytes), stretch: None })
+        Ok(BlockReader { fetcher: Fetcher::new(self.clone(), ranges, read_ahead_bytes), stretch: None, cache: None })
     }
 
     /// All blocks, whatever the file is sorted by.
     pub fn blocks(self: &Arc<Self>) -> BlockReader {
-        BlockReader { fetcher: self.fetch_all(), stretch: None }
+        BlockReader { fetcher: self.fetch_all(), stretch: None, cache: None }
     }
 
     pub(super) fn fetch_all(self: &Arc<Self>) -> Fetcher {
@@ -144,6 +145,10 @@ impl HFile {
 }
 
 impl BlockReader {
+    pub fn with_cache(self, cache: Option<Arc<BlockCache>>) -> Self {
+        Self { cache, ..self }
+    }
+
     /// Lets the reader pass over blocks that hold only rows below `row`.
     pub fn skip_to(&mut self, row: &[u8]) {
         row.clone_into(&mut self.fetcher.floor);
@@ -160,7 +165,11 @@ impl BlockReader {
                     continue;
                 }
                 let file = &self.fetcher.file;
-                return file.decode(entry.handle(), &stretch.unpack(file, &entry)?).map(Some);
+                let decode = || file.decode(entry.handle(), &stretch.unpack(file, &entry)?);
+                return match &self.cache {
+                    Some(cache) => cache.get_or(file.name(), entry.handle().offset, decode).map(Some),
+                    None => decode().map(Some),
+                };
             }
             // Freed first, so that the next read can have its memory.
             self.stretch = None;

@@ -13,5 +13,6 @@ mod manual;
 mod production;
 mod pushdown;
 mod scripts;
+mod shell;
 mod skep;
 mod suite;

@@ -41,3 +41,26 @@ mod quick {
         assert_eq!(bed.judge("CloneSnapshot", &[&table]).lines().collect::<Vec<_>>(), [&ours[..], &ours[..]].concat());
     }
 }
+
+mod full {
+    use crate::crashes::{Planted, cut_power, kill_writers};
+    use crate::processes::small_statements_leave_few_files;
+
+    #[tokio::test]
+    #[ignore = "takes a minute or more"]
+    async fn a_thousand_kills_lose_nothing() {
+        kill_writers("interop::full::a_thousand_kills_lose_nothing", 1000, Planted::Nothing).await.unwrap();
+    }
+
+    #[tokio::test]
+    #[ignore = "takes a minute or more"]
+    async fn a_thousand_power_cuts_lose_nothing() {
+        cut_power(1000, Planted::Nothing).await.unwrap();
+    }
+
+    #[tokio::test]
+    #[ignore = "takes a minute or more"]
+    async fn two_thousand_statements_leave_few_files() {
+        small_statements_leave_few_files("interop::full::two_thousand_statements_leave_few_files", 2000).await;
+    }
+}

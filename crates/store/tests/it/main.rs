@@ -1,3 +1,5 @@
+mod admin;
+mod crashes;
 mod faults;
 mod format;
 mod history;

@@ -70,12 +70,16 @@ pub async fn mutate(store: &Store, table: &str, edits: &[Edit]) -> Result<()> {
 
 /// One file of one family.
 pub async fn stage(writer: &dyn Writer, file_name: &str, edits: &[Edit]) -> Result<Staged> {
+    stage_on(&FileSystems::default(), writer, file_name, edits).await
+}
+
+async fn stage_on(files: &FileSystems, writer: &dyn Writer, file_name: &str, edits: &[Edit]) -> Result<Staged> {
     let family = writer.schema().family(edits[0].1)?;
     let options = WriteOptions::new(family, &Config::default())?;
     let (bytes, file) =
         write_file(&options, sorted_cells(edits, writer.stamp().unwrap()), &Provenance::bulk_load("test", 0))?;
     let url = writer.staging().await?.child(file_name)?;
-    FileSystems::default().write(&url, bytes).await?;
+    files.write(&url, bytes).await?;
     let (first_row, last_row) = (file.first_row, file.last_row);
     Ok(Staged { url, family: family.name.clone(), first_row, last_row, bytes: file.bytes, cells: file.cells })
 }
@@ -89,19 +93,23 @@ pub async fn bulk_load(store: &Store, table: &str, edits: &[Edit]) -> Result<()>
     }
     let mut files = Vec::new();
     for (file_name, edits) in &stores {
-        files.push(stage(&*writer, file_name, edits).await?);
+        files.push(stage_on(store.files(), &*writer, file_name, edits).await?);
     }
     assert_eq!(writer.adopt(&files).await?, vec![Adopted::Loaded; files.len()]);
     Ok(())
 }
 
 pub async fn contents_of(source: &dyn Source) -> Contents {
-    let cells = skep_testkit::cells(source, &Scan::whole(source.schema())).await.unwrap();
+    try_contents_of(source).await.unwrap()
+}
+
+pub async fn try_contents_of(source: &dyn Source) -> Result<Contents> {
+    let cells = skep_testkit::cells(source, &Scan::whole(source.schema())).await?;
     let entry = |cell: &String| {
         let (key, value) = cell.split_once('=').unwrap();
         (key.rsplitn(3, '/').last().unwrap().to_owned(), value.to_owned())
     };
-    cells.iter().map(entry).collect()
+    Ok(cells.iter().map(entry).collect())
 }
 
 pub async fn contents(store: &Store, table: &str) -> Contents {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use skep_fs::{FaultyDisk, Operation, UrlExt};
 use skep_model::Result;
+use skep_testkit::VolatileDisk;
 use skep_warehouse::{Committed, LoadData, Warehouse};
 
 use crate::fixture::{Fixture, assert_fails};
@@ -52,12 +53,23 @@ impl Statement {
 
 /// Fails every `step`th call, and then a call of the recovery too.
 pub async fn check_each_call(new: impl Fn() -> Fixture, fault: fn(u64) -> Arc<FaultyDisk>, step: usize) {
+    check_with(new, |_, call| (fault(call), None), step).await;
+}
+
+/// With a volatile disk, the power is cut after each attempt.
+async fn check_with(
+    new: impl Fn() -> Fixture,
+    fault: impl Fn(&mut Fixture, u64) -> (Arc<FaultyDisk>, Option<Arc<VolatileDisk>>),
+    step: usize,
+) {
     for statement in [Statement::OverwritePartitions, Statement::LoadOverwrite] {
         let mut outcomes = [0, 0];
         for call in (1..).step_by(step) {
-            let (at, disk) = (new(), fault(call));
+            let mut at = new();
             statement.prepare(&at).await;
+            let (disk, volatile) = fault(&mut at, call);
             let result = statement.run(&at, &at.warehouse_on(at.files.with_faults(disk.clone()))).await;
+            volatile.iter().for_each(|disk| disk.cut_power());
             let context = format!("{statement:?}, call {call}: {result:?}");
 
             let _ = at.read(&at.warehouse_on(at.files.with_faults(FaultyDisk::fail_from(call % 23 + 3)))).await;
@@ -89,6 +101,27 @@ async fn one_failed_call_leaves_all_old_or_all_new() {
 #[tokio::test]
 async fn a_crash_leaves_all_old_or_all_new() {
     check_each_call(Fixture::local, FaultyDisk::fail_from, 1).await;
+}
+
+async fn check_power_cuts(ignored: Option<Operation>) {
+    let fault = |at: &mut Fixture, first| {
+        let volatile = VolatileDisk::watch(&at.root.local_path().unwrap());
+        // The new files are written, and synced, through these.
+        at.files = at.files.with_faults(volatile.faults(None, |_| false));
+        (volatile.faults(ignored, move |call| call >= first), Some(volatile))
+    };
+    check_with(Fixture::local, fault, 1).await;
+}
+
+#[tokio::test]
+async fn a_power_cut_leaves_all_old_or_all_new() {
+    check_power_cuts(None).await;
+}
+
+#[tokio::test]
+#[should_panic = "OverwritePartitions, call"]
+async fn the_check_notices_a_missing_sync() {
+    check_power_cuts(Some(Operation::SyncDir)).await;
 }
 
 /// Stops an overwrite for good at the first `operation` on a path that ends in `name`.

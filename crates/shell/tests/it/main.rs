@@ -1,0 +1,6 @@
+mod interop;
+mod language;
+mod random;
+mod safety;
+mod support;
+mod tour;
