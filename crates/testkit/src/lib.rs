@@ -77,6 +77,13 @@ impl Bed {
         value.unwrap_or_else(|| panic!("the bed has no {name}")).trim_matches('\'').into()
     }
 
+    /// What a client needs in its environment: the site files, and with Kerberos the realm and a ticket.
+    pub fn client_variables(&self) -> Vec<(String, String)> {
+        let kerberos = self.dir.join("kdc").exists().then_some(["KRB5_CONFIG", "KRB5CCNAME"]);
+        let names = ["HBASE_CONF_DIR", "HADOOP_CONF_DIR"].into_iter().chain(kerberos.into_iter().flatten());
+        names.map(|name| (name.into(), self.variable(name))).collect()
+    }
+
     /// `testbed VERB DIR`, ready for more arguments.
     pub fn command(&self, verb: &str) -> Command {
         let mut command = Command::new("timeout");
