@@ -15,7 +15,7 @@ use crate::proto::admin::{FLUSH, RegionRequest, STORE_FILES, StoreFilesRequest};
 use crate::proto::data::{CLEAN_UP_LOAD, FamilyPath, LOAD, LoadRequest, LoadToken, PREPARE_LOAD, PrepareLoadRequest};
 use crate::region_cache::Location;
 use crate::retry::Retry;
-use crate::{Cluster, clock};
+use crate::{Cluster, Token, clock};
 
 const SERVERS_AT_ONCE: usize = 4;
 /// How often one region may answer "not loaded".
@@ -42,6 +42,9 @@ impl Cluster {
         let regions = self.all_regions(task, table).await?;
         let uses_token = !self.is_hbase_1(task).await?;
 
+        let loan = self.lend_token().await?;
+        let hdfs_token = loan.as_ref().map(|loan| &loan.token);
+
         let mut by_server = BTreeMap::<_, Vec<_>>::new();
         for (region, group) in group_by_region(&regions, files) {
             by_server.entry(&regions[region].server).or_default().push(group);
@@ -50,8 +53,17 @@ impl Cluster {
             let mut outcomes = Vec::new();
             for group in groups {
                 let files = group.iter().map(|&file| &files[file]).collect();
-                let load =
-                    RegionFiles { cluster: self, schema, task, announce, files, uses_token, token: None, refusals: 0 };
+                let load = RegionFiles {
+                    cluster: self,
+                    schema,
+                    task,
+                    announce,
+                    files,
+                    hdfs_token,
+                    uses_token,
+                    token: None,
+                    refusals: 0,
+                };
                 outcomes.push((group, load.run().await));
             }
             outcomes
@@ -60,6 +72,10 @@ impl Cluster {
         let mut adopted = vec![Adopted::Misfit; files.len()];
         for (group, outcome) in stream::iter(servers).buffer_unordered(SERVERS_AT_ONCE).concat().await {
             group.into_iter().for_each(|file| adopted[file] = outcome.clone());
+        }
+        // A call in doubt may still be moving files with it.
+        if let Some(loan) = loan.filter(|_| !adopted.iter().any(|outcome| matches!(outcome, Adopted::Unknown(_)))) {
+            self.end_loan(loan).await;
         }
         Ok(adopted)
     }
@@ -97,6 +113,7 @@ struct RegionFiles<'a> {
     task: &'a Task,
     announce: &'a Announce<'a>,
     files: Vec<&'a Staged>,
+    hdfs_token: Option<&'a Token>,
     uses_token: bool,
     /// The server's directory for this load.
     token: Option<String>,
@@ -157,8 +174,13 @@ impl RegionFiles<'_> {
         }
         let path = |file: &&Staged| FamilyPath { family: file.family.clone(), path: hadoop_path(&file.url) };
         let files = self.files.iter().map(path).collect();
-        let request =
-            LoadRequest { region: region.specifier(), files, assign_sequence_id: true, token: self.token.clone() };
+        let request = LoadRequest {
+            region: region.specifier(),
+            files,
+            assign_sequence_id: true,
+            hdfs_token: self.hdfs_token.cloned(),
+            token: self.token.clone(),
+        };
         match cluster.call_region(&region, &LOAD, &request).await {
             Ok(reply) if reply.message.loaded => Ok(Adopted::Loaded),
             Ok(_) => self.after_refusal(&region, before).await,

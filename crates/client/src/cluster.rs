@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use skep_model::{Config, Error, Result, TableName};
+use skep_model::{Config, Error, Result, TableName, TableSchema};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -77,7 +77,14 @@ impl Cluster {
             }
             Ok(())
         };
-        let (schema, ()) = tokio::try_join!(self.read_schema(&task, name), prefetch)?;
+        let describe = async {
+            match self.read_schema(&task, name).await {
+                // That takes the right to create or to administer, and a reader or writer needs neither.
+                Err(Error::Denied(_)) => Ok(TableSchema::undescribed(name.clone())),
+                described => described,
+            }
+        };
+        let (schema, ()) = tokio::try_join!(describe, prefetch)?;
         Ok(Table::new(self.clone(), schema))
     }
 

@@ -30,6 +30,8 @@ pub struct Failure {
     pub remedy: Remedy,
     /// Whether the server may have done the work all the same.
     pub in_doubt: bool,
+    /// The server closed the connection before its first answer.
+    pub is_hang_up: bool,
     pub message: String,
     /// The exception's class without its package; empty if none was thrown.
     class: String,
@@ -39,7 +41,7 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(remedy: Remedy, message: String) -> Self {
-        Self { remedy, in_doubt: false, message, class: String::new(), kind: Error::Unavailable }
+        Self { remedy, in_doubt: false, is_hang_up: false, message, class: String::new(), kind: Error::Unavailable }
     }
 
     pub fn fatal(kind: fn(String) -> Error, message: String) -> Self {
@@ -56,6 +58,21 @@ impl Failure {
         Self { in_doubt: true, ..Self::new(Remedy::Relocate, format!("no answer from {server}: {cause}")) }
     }
 
+    /// `suspicion` completes "as a server does".
+    pub fn hung_up(server: &Endpoint, suspicion: String) -> Self {
+        Self { is_hang_up: true, ..Self::lost(server, format!("it hung up at once, as a server does {suspicion}")) }
+    }
+
+    /// Only a KDC that is out of reach is worth another try.
+    pub fn of_login(server: impl Display, error: Error) -> Self {
+        let message = format!("no login to {server}: {error}");
+        match error {
+            Error::Unavailable(_) => Self::new(Remedy::Repeat, message),
+            Error::Denied(_) => Self::fatal(Error::Remote, message),
+            _ => Self::fatal(Error::Invalid, message),
+        }
+    }
+
     pub fn garbled(server: &Endpoint, problem: impl Display) -> Self {
         let message = format!("{server} sent a reply that is not valid in HBase's protocol: {problem}");
         Self { in_doubt: true, ..Self::fatal(Error::Remote, message) }
@@ -65,13 +82,16 @@ impl Failure {
         let text = summary(class, trace);
         let class = Escaped(class.rsplit(['.', '$']).next().unwrap_or_default().as_bytes()).to_string();
         if class == "AccessDeniedException" && text.contains("Authentication is required") {
-            return Self::fatal(Error::Unsupported, format!("Kerberos authentication, which {server} demands,"));
+            let mend =
+                "Point HBASE_CONF_DIR at the cluster's site files, or set hbase.security.authentication=kerberos";
+            return Self::of_login(server, Error::Denied(format!("it demands Kerberos. {mend}")));
         }
         let known = remedy(&class, &text);
         Self {
             remedy: known.unwrap_or(if do_not_retry { Remedy::Fail } else { Remedy::Relocate }),
             // A server that stops may do so between logging a write and answering.
             in_doubt: known.is_none() || class.starts_with("RegionServer"),
+            is_hang_up: false,
             message: format!("{server} answered {class}: {text}"),
             kind: if known.is_none() || known == Some(Remedy::Fail) { Error::Remote } else { Error::Unavailable },
             class,
@@ -224,7 +244,7 @@ fn demanded_wait(text: &str) -> Duration {
 }
 
 /// The message and the last cause of a stack trace, cut short and safe to print.
-fn summary(class: &str, trace: &[u8]) -> String {
+pub fn summary(class: &str, trace: &[u8]) -> String {
     const SHOWN: usize = 300;
     let trace = String::from_utf8_lossy(trace);
     let shown = |line: &str| {

@@ -105,6 +105,8 @@ impl Cluster {
         let demands_fsync = schema.attributes.get("DURABILITY").is_some_and(|level| level == "FSYNC_WAL");
         let durability = match durability {
             Durability::SkipWal => data::SKIP_WAL,
+            // Ours might be less than the table demands.
+            Durability::SyncWal if !schema.is_described() => data::TABLES_DURABILITY,
             Durability::SyncWal if demands_fsync => data::FSYNC_WAL,
             Durability::SyncWal => data::SYNC_WAL,
         };
@@ -297,6 +299,9 @@ fn checked_size(schema: &TableSchema, row: Row<'_>, max_cell_bytes: usize) -> Re
     }
     row.cells().try_fold(0, |bytes, cell| {
         let family = || String::from_utf8_lossy(cell.key.family);
+        if cell.key.family.is_empty() {
+            schema.check_described("deleting a whole row")?;
+        }
         if !schema.families.iter().any(|known| known.name.as_bytes() == cell.key.family) {
             schema.family(&family())?;
         }

@@ -24,13 +24,15 @@ pub struct Landmarks {
 impl Landmarks {
     /// Must run on the network runtime.
     pub async fn read(transport: Arc<Transport>) -> Attempt<Self> {
-        match transport.settings.address() {
-            Address::ZooKeeper { quorum, parent } => Self::from_zookeeper(&transport, quorum, parent).await,
+        let landmarks = match transport.settings.address() {
+            Address::ZooKeeper { quorum, parent } => Self::from_zookeeper(&transport, quorum, parent).await?,
             Address::Servers(servers) => {
                 let asked = servers.iter().map(|server| Box::pin(Self::from_server(&transport, server)));
-                Ok(select_ok(asked).await?.0)
+                select_ok(asked).await?.0
             }
-        }
+        };
+        *transport.cluster_id.lock() = Some(landmarks.id.clone());
+        Ok(landmarks)
     }
 
     pub fn is_fresh(&self) -> bool {

@@ -10,6 +10,8 @@ use crate::{Cluster, clock};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// A server that hangs up on a first contact again and again disagrees about TLS.
+const HANG_UP_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The failures of one task since it last made progress.
 pub struct Retry<'a> {
@@ -46,6 +48,9 @@ impl<'a> Retry<'a> {
         let (mut waited, mut limit) = (self.first_failure.map(|first| first.elapsed()), settings.retry_timeout);
         if !self.cluster.transport().has_made_contact() {
             (waited, limit) = (Some(self.started.elapsed()), limit.min(settings.contact_timeout));
+            if failure.is_hang_up {
+                limit = limit.min(HANG_UP_PATIENCE);
+            }
         }
         if let Some(waited) = waited.filter(|&waited| waited >= limit) {
             failure.message += &format!(" (gave up after {:.1} s)", waited.as_secs_f64());

@@ -7,7 +7,8 @@ use std::time::Duration;
 use skep_model::{Config, Error, Result};
 
 use crate::directories::Directories;
-use crate::{Address, Endpoint};
+use crate::security::{DELEGATION, MASTER_PRINCIPAL, REGION_SERVER_PRINCIPAL, Security};
+use crate::{Address, Endpoint, zookeeper};
 
 const CONTACT_TIMEOUT: &str = "skep.client.contact.timeout";
 const CONNECT_TIMEOUT: &str = "skep.client.connect.timeout";
@@ -26,6 +27,8 @@ pub struct Settings {
     pub(crate) address: Address,
     pub(crate) user: String,
     pub(crate) directories: Directories,
+    pub(crate) security: Security,
+    pub(crate) zookeeper: zookeeper::Access,
     /// Until the first answer of any HBase server.
     pub(crate) contact_timeout: Duration,
     pub(crate) connect_timeout: Duration,
@@ -46,7 +49,7 @@ pub struct Settings {
 
 impl Settings {
     /// The settings of our own that the client reads. The README describes them.
-    pub const NAMES: [&str; 10] = [
+    pub const NAMES: [&str; 11] = [
         CONTACT_TIMEOUT,
         CONNECT_TIMEOUT,
         CALL_TIMEOUT,
@@ -57,12 +60,14 @@ impl Settings {
         CALLS_PER_SERVER,
         WRITES_PER_SERVER,
         ROUTES,
+        DELEGATION,
     ];
 
     /// `None` if `config` names no cluster.
     pub fn of(config: &Config) -> Result<Option<Self>> {
         let Some(address) = Address::of(config)? else { return Ok(None) };
-        refuse_security(config)?;
+        let directories = Directories::of(config);
+        let security = Security::of(config, &directories)?;
         let timeout = |names: &[&str], seconds| -> Result<Duration> {
             Ok(first_duration(config, names)?.unwrap_or(Duration::from_secs(seconds)))
         };
@@ -79,7 +84,9 @@ impl Settings {
         Ok(Some(Self {
             address,
             user: user(config),
-            directories: Directories::of(config),
+            directories,
+            zookeeper: zookeeper::Access::of(config, &security)?,
+            security,
             contact_timeout,
             connect_timeout: timeout(&[CONNECT_TIMEOUT, "hbase.ipc.client.socket.timeout.connect"], 10)?,
             call_timeout: timeout(&[CALL_TIMEOUT, "hbase.rpc.timeout"], 60)?,
@@ -96,6 +103,29 @@ impl Settings {
         }))
     }
 
+    /// Readies `base` for a `layer` over it. If that points at other servers, they get no password of `base`. If it
+    /// is a table's, and so perhaps not the user's own, they get none of the user's tokens either.
+    pub fn withhold_secrets(base: &mut Config, layer: &Config, is_tables: bool) {
+        let mut both = base.clone();
+        if Address::of(layer).is_ok_and(|address| address.is_some()) {
+            Address::SETTINGS.iter().for_each(|name| both.remove(name));
+        }
+        both.extend(layer.iter());
+        let moves = Address::of(&both).is_ok_and(|now| now.is_some() && now != Address::of(base).ok().flatten());
+        let renames = [MASTER_PRINCIPAL, REGION_SERVER_PRINCIPAL].iter().any(|name| both.get(name) != base.get(name));
+        if moves {
+            base.remove(zookeeper::JAAS_FILE);
+        }
+        if is_tables && (moves || renames) && base.get(DELEGATION).is_none() {
+            base.set(DELEGATION, "false");
+        }
+    }
+
+    /// Whether only the user may give this setting, and no table.
+    pub fn is_users_own(name: &str) -> bool {
+        [DELEGATION, zookeeper::JAAS_FILE, "hadoop.kerberos.kinit.command"].contains(&name)
+    }
+
     /// Holds the cap on calls per server across all the processes that name this directory. It is made when first
     /// needed, and nothing else may remove its files.
     pub fn with_lock_directory(self, directory: PathBuf) -> Self {
@@ -105,20 +135,6 @@ impl Settings {
     pub fn address(&self) -> &Address {
         &self.address
     }
-}
-
-fn refuse_security(config: &Config) -> Result<()> {
-    let word = |name| config.get(name).map(|value| value.trim().to_ascii_lowercase());
-    if let Some(method) = word("hbase.security.authentication").filter(|method| method != "simple") {
-        let name = if method == "kerberos" { "Kerberos" } else { &method };
-        return Err(Error::Unsupported(format!("{name} authentication to HBase (hbase.security.authentication)")));
-    }
-    for setting in ["hbase.client.netty.tls.enabled", "hbase.zookeeper.property.client.secure"] {
-        if word(setting).is_some_and(|flag| flag == "true") {
-            return Err(Error::Unsupported(format!("TLS to a cluster ({setting})")));
-        }
-    }
-    Ok(())
 }
 
 fn user(config: &Config) -> String {
@@ -199,14 +215,26 @@ mod tests {
     #[test]
     fn what_cannot_be_honoured_is_refused_by_name() {
         for (name, value) in [
-            ("hbase.security.authentication", "KERBEROS"),
-            ("hbase.client.netty.tls.enabled", "true"),
+            ("hbase.security.authentication", "digest"),
+            ("hbase.client.netty.tls.enabled", "yes"),
             (CALL_TIMEOUT, "soon"),
             (CALLS, "0"),
             (ROUTES, "a=b"),
         ] {
             assert!(settings(&[(name, value)]).is_err_and(|error| error.to_string().contains(name)), "{name}");
         }
+    }
+
+    #[test]
+    fn a_layer_that_points_elsewhere_gets_no_token_or_password() {
+        let kept = |layer: (&str, &str)| {
+            let mut base = [("hbase.zookeeper.quorum", "a"), (zookeeper::JAAS_FILE, "f")].into_iter().collect();
+            Settings::withhold_secrets(&mut base, &[layer].into_iter().collect(), true);
+            (base.get(DELEGATION).is_none(), base.get(zookeeper::JAAS_FILE).is_some())
+        };
+        assert_eq!([("hbase.zookeeper.quorum", "A:2181"), (CALLS, "1")].map(kept), [(true, true); 2]);
+        assert_eq!([("hbase.zookeeper.quorum", "b"), ("hbase.masters", "a")].map(kept), [(false, false); 2]);
+        assert_eq!(kept((REGION_SERVER_PRINCIPAL, "eve")), (false, true));
     }
 
     #[test]

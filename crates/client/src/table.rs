@@ -159,8 +159,7 @@ impl Writer for Table {
     }
 
     async fn staging(&self) -> Result<Url> {
-        let settings = self.cluster.settings();
-        settings.directories.staging(&settings.user)
+        self.cluster.settings().directories.staging(&self.cluster.file_user().await?)
     }
 
     async fn adopt(&self, files: &[Staged]) -> Result<Vec<Adopted>> {

@@ -128,10 +128,10 @@ impl StatementContext {
     }
 
     pub fn full_name(&self, name: &ObjectName) -> FullName {
-        FullName {
-            database: name.database.clone().unwrap_or_else(|| self.session.database.clone()),
-            table: name.name.clone(),
-        }
+        let database = name.database.clone().unwrap_or_else(|| self.session.database.clone());
+        let name = FullName { database, table: name.name.clone() };
+        self.resources.touched.table(&name);
+        name
     }
 
     pub fn table(&self, name: &ObjectName) -> SqlResult<Table> {

@@ -3,6 +3,7 @@
 //! A [`Session`] takes parsed statements one at a time. Queries are bound by `skep-planner` and run on DataFusion.
 
 mod added;
+mod audit;
 mod budget;
 mod catalog;
 mod context;
@@ -18,6 +19,7 @@ mod session;
 mod settings;
 mod statements;
 
+pub use audit::Audited;
 pub use hbase::HBaseAccess;
 pub use hbase::loads::LoadCommand;
 pub use rows::Rows;

@@ -39,7 +39,9 @@ impl<'a> Tables<'a> {
 
 impl skep_planner::Catalog for Tables<'_> {
     fn relation(&self, database: &str, name: &str, as_of: Option<&AsOf>) -> Result<Resolved> {
-        let table = self.context.catalog().table(&FullName { database: database.into(), table: name.into() })?;
+        let name = FullName { database: database.into(), table: name.into() };
+        self.context.resources.touched.table(&name);
+        let table = self.context.catalog().table(&name)?;
         if let Some(view) = self.defining {
             if *view == table.name && table.is_view() {
                 return Err(Error::Invalid(format!("view {view} would contain itself")));

@@ -10,6 +10,7 @@ use skep_fs::FileSystems;
 use skep_model::{Config, Error, Progress, Result};
 use skep_store::Store;
 
+use crate::audit::Touched;
 use crate::catalog::Catalog;
 use crate::home::Home;
 use crate::scratch::Scratch;
@@ -22,6 +23,9 @@ pub(crate) struct Resources {
     pub is_dry_run: bool,
     pub progress: Arc<Progress>,
     pub notify: Box<dyn Fn(&str) + Send + Sync>,
+    pub touched: Touched,
+    /// By the rest of a cluster's settings, which is all that plans carry.
+    secrets: Mutex<HashMap<Config, Config>>,
     scratch: Mutex<Option<Arc<Scratch>>>,
     store: Mutex<Option<Store>>,
     clusters: Mutex<HashMap<skep_client::Settings, Cluster>>,
@@ -37,6 +41,8 @@ impl Resources {
             home,
             progress: Arc::default(),
             notify,
+            touched: Touched::default(),
+            secrets: Mutex::default(),
             scratch: Mutex::default(),
             store: Mutex::default(),
             clusters: Mutex::default(),
@@ -57,8 +63,14 @@ impl Resources {
         get_or_open(&self.store, open)
     }
 
+    pub fn keep_secrets(&self, config: Config, secrets: Config) {
+        self.secrets.lock().insert(config, secrets);
+    }
+
     pub fn cluster(&self, config: &Config) -> Result<Cluster> {
-        let settings = skep_client::Settings::of(config)?.ok_or_else(|| Error::internal("no cluster is named"))?;
+        let mut whole = self.secrets.lock().get(config).cloned().unwrap_or_default();
+        whole.extend(config.iter());
+        let settings = skep_client::Settings::of(&whole)?.ok_or_else(|| Error::internal("no cluster is named"))?;
         let connect = |settings: &skep_client::Settings| {
             Cluster::with_settings(settings.clone().with_lock_directory(self.home.locks().join("calls")))
         };

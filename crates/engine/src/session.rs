@@ -5,6 +5,7 @@ use skep_hiveql::ast::{ResourceAction, Statement};
 use skep_hiveql::{At, SqlResult};
 use skep_model::{Config, Error, Progress, Result};
 
+use crate::audit::Audited;
 use crate::context::{SessionState, StatementContext};
 use crate::hbase::loads::LoadCommand;
 use crate::resources::Resources;
@@ -92,6 +93,11 @@ impl Session {
     /// The cluster that the settings name, or else the embedded store.
     pub fn hbase(&self) -> Result<crate::HBaseAccess> {
         crate::HBaseAccess::new(self.resources.clone(), self.state.clone())
+    }
+
+    /// Call it before a statement or a command. It fails if there is an audit log and that cannot be opened.
+    pub fn audit(&self, text: &str) -> Result<Audited> {
+        Audited::begin(self.resources.clone(), &self.config(), self.database(), text)
     }
 
     /// Of whichever statement is running.

@@ -1,6 +1,7 @@
 //! HDFS, through one NameNode or a high-availability name service.
 
 mod data_node;
+mod login;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -14,17 +15,17 @@ use hdfs_native::client::FileStatus;
 use hdfs_native::file::{FileReader, FileWriter};
 use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 use skep_model::{Config, Error, Result, network};
+use skep_security::{NameService, SecureHdfs};
 use tokio::sync::Mutex;
 use url::Url;
 
 use self::data_node::DataNode;
+use self::login::Identity;
 use crate::driver::{Driver, Sink, Stat};
-use crate::path::{append, authority};
+use crate::path::append;
 use crate::read::read_within;
 use crate::remote::{self, CALL, FIRST_CONTACT, Upload, UploadSink, WITH_RETRIES, within};
 use crate::{RandomRead, UrlExt};
-
-const DEFAULT_PORT: u16 = 8020;
 
 #[derive(Clone)]
 pub(crate) struct Hdfs(Arc<Service>);
@@ -37,50 +38,47 @@ struct Service {
     /// The client's settings, once for each NameNode that could be asked first.
     routes: Vec<HashMap<String, String>>,
     user: Option<String>,
+    secure: Option<SecureHdfs>,
     client: Mutex<Option<Client>>,
 }
 
 impl Hdfs {
     pub fn new(url: &Url, config: &Config) -> Result<Self> {
-        let nameless = || Error::Invalid(format!("{} names no NameNode, and nor does fs.defaultFS", url.to_hadoop()));
-        let host = url.host_str().ok_or_else(nameless)?;
+        let NameService { name, addresses } = NameService::of(url, config)?;
+        let secure = SecureHdfs::of(url, config)?;
         let mut settings: HashMap<_, _> =
             config.iter().filter_map(|(name, _)| Some((name.to_owned(), config.get(name)?))).collect();
-        let members_setting = format!("dfs.ha.namenodes.{host}");
-        let (address, hosts, routes) = match config.get(&members_setting) {
-            Some(members) => {
+        // The library takes any other spelling for Kerberos.
+        settings.insert(
+            "hadoop.security.authentication".into(),
+            if secure.is_some() { "kerberos" } else { "simple" }.into(),
+        );
+        let (address, hosts, routes) = match name {
+            Some(name) => {
+                let members_setting = format!("dfs.ha.namenodes.{name}");
+                let members = config.get(&members_setting).unwrap_or_default();
                 let mut members: Vec<_> = members.split(',').map(str::trim).filter(|id| !id.is_empty()).collect();
-                let address_of = |id| {
-                    let setting = format!("dfs.namenode.rpc-address.{host}.{id}");
-                    config
-                        .get(&setting)
-                        .ok_or_else(|| Error::Invalid(format!("the name service {host} needs {setting}")))
-                };
-                let hosts = members.iter().map(address_of).collect::<Result<Vec<_>>>()?.join(", ");
                 let route = |_| {
                     members.rotate_left(1);
                     settings.insert(members_setting.clone(), members.join(","));
                     settings.clone()
                 };
-                let routes = (0..hosts.split(", ").count()).map(route).collect();
-                (host.to_owned(), format!("{host} ({hosts})"), routes)
+                let routes = (0..addresses.len().max(1)).map(route).collect();
+                (name.clone(), format!("{name} ({})", addresses.join(", ")), routes)
             }
             None => {
                 // With no standby to wait for, a refused connection should be reported and not retried for minutes.
                 settings.entry("dfs.client.failover.max.attempts".into()).or_insert("2".into());
-                let address = config.get(&format!("dfs.namenode.rpc-address.{}", authority(url)));
-                let address = address.unwrap_or_else(|| format!("{host}:{}", url.port().unwrap_or(DEFAULT_PORT)));
-                (address.clone(), address, vec![settings])
+                (addresses.concat(), addresses.concat(), vec![settings])
             }
         };
-        // Under Kerberos the ticket says who we are.
-        let simple =
-            config.get("hadoop.security.authentication").is_none_or(|kind| kind.eq_ignore_ascii_case("simple"));
         Ok(Self(Arc::new(Service {
             address: format!("hdfs://{address}"),
             peer: format!("HDFS at {hosts}"),
             routes,
-            user: config.get("hadoop.user.name").filter(|_| simple),
+            // Under Kerberos the ticket says who we are.
+            user: config.get("hadoop.user.name").filter(|_| secure.is_none()),
+            secure,
             client: Mutex::default(),
         })))
     }
@@ -112,16 +110,24 @@ impl Service {
         if let Some(client) = &*client {
             return Ok(client.clone());
         }
-        let race = select_ok(self.routes.iter().map(|settings| Box::pin(self.connect(settings))));
-        let (first, _) = self.attempt(FIRST_CONTACT, "reach", &self.peer, race).await?;
+        let identity = within(FIRST_CONTACT, &self.peer, Identity::prove(self)).await?;
+        let race = select_ok(self.routes.iter().map(|settings| Box::pin(self.connect(settings, &identity))));
+        let (first, _) = self.attempt(FIRST_CONTACT, "reach", &self.peer, race).await.map_err(|error| match error {
+            // The library drops the NameNode's reason.
+            Error::Unavailable(cause) if self.secure.is_none() && cause.contains("listener disconnected") => {
+                Error::Unavailable(format!(
+                    "{} hung up at once, as it does if it demands Kerberos. If so, point HADOOP_CONF_DIR at the \
+                     cluster's site files, or set hadoop.security.authentication=kerberos",
+                    self.peer
+                ))
+            }
+            error => error,
+        })?;
         Ok(client.insert(first).clone())
     }
 
-    async fn connect(&self, settings: &HashMap<String, String>) -> hdfs_native::Result<Client> {
-        let mut builder = ClientBuilder::new().with_url(&self.address).with_config(settings);
-        if let Some(user) = &self.user {
-            builder = builder.with_user(user);
-        }
+    async fn connect(&self, settings: &HashMap<String, String>, identity: &Identity) -> hdfs_native::Result<Client> {
+        let builder = identity.apply(ClientBuilder::new().with_url(&self.address).with_config(settings));
         let client = builder.with_io_runtime(network::runtime().clone()).build()?;
         client.get_file_info("/").await?;
         Ok(client)
@@ -229,6 +235,9 @@ fn failure(verb: &str, name: &str, error: HdfsError) -> Error {
     match error {
         HdfsError::FileNotFound(_) => Error::NotFound(name.into()),
         HdfsError::AlreadyExists(_) => Error::AlreadyExists(name.into()),
+        HdfsError::UnsupportedFeature(feature) if feature.contains("encryption zone") => {
+            Error::Unsupported(format!("{name} is in an HDFS encryption zone, which"))
+        }
         HdfsError::RPCError(class, cause) | HdfsError::FatalRPCError(class, cause) => {
             match class.rsplit('.').next().unwrap_or_default() {
                 "FileNotFoundException" => Error::NotFound(name.into()),
@@ -238,9 +247,8 @@ fn failure(verb: &str, name: &str, error: HdfsError) -> Error {
                 _ => Error::Remote(message(&cause)),
             }
         }
-        HdfsError::SASLError(_) | HdfsError::GSSAPIError(..) | HdfsError::NoSASLMechanism => {
-            Error::Denied(message(&error.to_string()))
-        }
+        HdfsError::GSSAPIError(_, _, cause) => Error::Denied(message(&format!("{cause}. Run kinit, or use a keytab"))),
+        HdfsError::SASLError(_) | HdfsError::NoSASLMechanism => Error::Denied(message(&error.to_string())),
         HdfsError::IOError(cause) => Error::Unavailable(message(&cause.to_string())),
         error => Error::Remote(message(&error.to_string())),
     }

@@ -22,6 +22,7 @@ pub use file_systems::{FileSystems, found};
 pub use lock::{Lock, Pin};
 pub use path::{UrlExt, local_url};
 pub use read::{MemoryFile, RandomRead, read_ranges};
+pub use s3::credentials::withhold_s3_keys;
 pub use scratch::ScratchDir;
 pub use url::Url;
 pub use write::FileWriter;

@@ -3,6 +3,7 @@
 //! A directory is a prefix that some key has. To make an empty one we put the marker `NAME_$folder$`, as EMR does.
 //! Hadoop's S3A hides those from listings. Its own marker, `NAME/`, is understood too, but cannot be deleted.
 
+pub(crate) mod credentials;
 mod object;
 mod settings;
 
@@ -45,7 +46,7 @@ impl S3 {
         let name = url.host_str().ok_or_else(|| Error::Invalid(format!("{} names no bucket", url.to_hadoop())))?;
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-            .filter(|(name, _)| name.starts_with("AWS_"));
+            .filter(|(name, _)| name.starts_with("AWS_") || name == "HOME");
         let settings::Settings { builder, endpoint, secrets } = settings::read(name, config, &variables.collect())?;
         let store = builder.build().map_err(|error| {
             Error::Invalid(format!("the settings for the bucket {name} are wrong: {}", explain(&error, &secrets)))

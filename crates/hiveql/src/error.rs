@@ -2,7 +2,7 @@ use std::fmt::{self, Display, Write};
 
 use skep_model::Error;
 
-use crate::mask_secrets;
+use crate::{hide_known_secrets, mask_secrets};
 
 pub type SqlResult<T> = Result<T, SqlError>;
 
@@ -65,7 +65,8 @@ impl SqlError {
     pub fn render(&self, text: &str, origin: Position) -> String {
         /// Characters shown on either side of the fault.
         const CONTEXT: usize = 80;
-        let Some(span) = self.span else { return self.cause.to_string() };
+        let cause = hide_known_secrets(&self.cause.to_string());
+        let Some(span) = self.span else { return cause };
         let text = mask_secrets(text);
         let (before, after) = text.split_at(text.floor_char_boundary(span.start));
         let Position { line, column } = origin.after(before);
@@ -82,7 +83,7 @@ impl SqlError {
         }
         let width = rest[..rest.floor_char_boundary(span.end.saturating_sub(span.start))].chars().count();
 
-        let mut message = format!("line {line}, column {column}: {}\n  {head}{tail}\n  ", self.cause);
+        let mut message = format!("line {line}, column {column}: {cause}\n  {head}{tail}\n  ");
         let _ = write!(message, "{}{}", " ".repeat(head.chars().count()), "^".repeat(width.clamp(1, CONTEXT)));
         message
     }

@@ -14,7 +14,8 @@ mod variables;
 pub use error::{At, Position, Span, SqlError, SqlResult};
 pub use parser::{parse_expr, parse_query, parse_statement, parse_type};
 pub use script::{ScriptStatement, split_script};
-pub use secrets::{is_secret_name, mask_secrets};
+pub use secrets::{hide_known_secrets, mask_secrets, remember_secret};
+pub use skep_model::is_secret_name;
 pub use variables::substitute;
 
 const MAX_STATEMENT_BYTES: usize = 16 << 20;

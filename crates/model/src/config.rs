@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::{Error, IoContext, Result};
+use crate::{Error, IoContext, Result, is_secret_name};
 
 /// Settings by name. Some are secrets, so it is not serializable and `Debug` shows only the names.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -72,6 +72,7 @@ impl Config {
     }
 
     /// The value with each `${other.name}` filled in, as Hadoop does. An empty value counts as unset.
+    /// A secret is filled only into another, since any other setting may be shown, stored or sent.
     pub fn get(&self, name: &str) -> Option<String> {
         const MAX_EXPANSIONS: usize = 20;
         let mut value = self.0.get(name).filter(|value| !value.is_empty())?.clone();
@@ -79,6 +80,7 @@ impl Config {
             let Some((before, rest)) = value.split_once("${") else { break };
             let Some((inner, after)) = rest.split_once('}') else { break };
             let found = match inner.strip_prefix("env.") {
+                _ if is_secret_name(inner) && !is_secret_name(name) => None,
                 Some(variable) => std::env::var(variable).ok(),
                 None if inner == "user.name" => std::env::var("USER").ok(),
                 None => self.0.get(inner).cloned(),

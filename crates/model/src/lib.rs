@@ -25,6 +25,7 @@ mod rows;
 mod safety;
 mod scan;
 mod schema;
+mod secret;
 
 pub use admin::{Admin, CellEdit, EditKind, Selection, Selector};
 pub use backend::{Adopted, Announce, Backend, Durability, LoadCall, Region, SnapshotInfo, Staged, Writer};
@@ -44,7 +45,8 @@ pub use reads::{ReadMeter, Reads};
 pub use rows::{PackedCell, PackedRow, RowBatch, WriteColumn};
 pub use safety::{SAFETY_SNAPSHOT_LIFE, disable_behind_snapshot};
 pub use scan::{Column, LiveTuning, Qualifiers, Scan, Source, Split, TimeRange};
-pub use schema::{FamilySchema, TableName, TableSchema, check_name};
+pub use schema::{ANY_FAMILY, FamilySchema, TableName, TableSchema, check_name};
+pub use secret::{SECRET_WORDS, is_secret_name};
 
 /// Milliseconds since the epoch, the unit of HBase's timestamps.
 pub fn now_millis() -> i64 {

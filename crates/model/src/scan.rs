@@ -32,7 +32,7 @@ impl Column {
 
     #[inline]
     pub fn matches(&self, family: &[u8], qualifier: &[u8]) -> bool {
-        self.family.as_bytes() == family
+        (self.family.as_bytes() == family || self.family == crate::ANY_FAMILY)
             && match &self.qualifiers {
                 Qualifiers::One(name) => name == qualifier,
                 Qualifiers::Prefix(prefix) => qualifier.starts_with(prefix),

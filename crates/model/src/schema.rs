@@ -86,6 +86,9 @@ impl From<TableName> for String {
     }
 }
 
+/// No real family has this name. See [`TableSchema::undescribed`].
+pub const ANY_FAMILY: &str = "";
+
 /// A column family. Attributes are text under HBase's own names, such as `VERSIONS` and `COMPRESSION`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FamilySchema {
@@ -148,9 +151,27 @@ impl TableSchema {
         Self { name, families, attributes: BTreeMap::new(), configuration: BTreeMap::new() }
     }
 
+    /// Of a table whose descriptor the user may not read. Its one family, [`ANY_FAMILY`], stands for all, and the
+    /// servers refuse those that do not exist.
+    pub fn undescribed(name: TableName) -> Self {
+        let any = FamilySchema { name: ANY_FAMILY.into(), attributes: BTreeMap::new(), configuration: BTreeMap::new() };
+        Self::new(name, vec![any])
+    }
+
+    pub fn is_described(&self) -> bool {
+        self.families.iter().all(|family| family.name != ANY_FAMILY)
+    }
+
+    /// For `work` that would go wrong without the real families.
+    pub fn check_described(&self, work: &str) -> Result<()> {
+        let (table, rights) = (&self.name, "which takes the right CREATE or ADMIN");
+        let denied = || Error::Denied(format!("{work} must read the descriptor of HBase table {table}, {rights}"));
+        self.is_described().then_some(()).ok_or_else(denied)
+    }
+
     pub fn family(&self, name: &str) -> Result<&FamilySchema> {
         let missing = || Error::NotFound(format!("family '{name}' of HBase table {}", self.name));
-        self.families.iter().find(|family| family.name == name).ok_or_else(missing)
+        self.families.iter().find(|family| family.name == name || family.name == ANY_FAMILY).ok_or_else(missing)
     }
 }
 

@@ -81,6 +81,8 @@ pub enum Command {
     Load(crate::load::LoadArgs),
     /// Run statements of HBase's shell
     Shell(crate::shell::ShellArgs),
+    /// Write delegation tokens for HBase and HDFS, for a process that has no ticket or keytab
+    Token(crate::token::TokenArgs),
 }
 
 #[derive(Args)]

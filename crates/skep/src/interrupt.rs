@@ -34,6 +34,7 @@ impl Interrupt {
                 }
                 flag.send_replace(true);
                 if tokio::time::timeout(GRACE, flag.subscribe().wait_for(|raised| !raised)).await.is_err() {
+                    skep_client::exit_past_kerberos(EXIT_STATUS);
                     std::process::exit(EXIT_STATUS.into());
                 }
             }

@@ -66,9 +66,11 @@ pub async fn run(LoadArgs { verb, home, hiveconf }: LoadArgs) -> Result<(), Stop
     };
     let session = SessionArgs { home, hiveconf, ..SessionArgs::default() };
     let runner = Runner::open(&SqlArgs { session, ..SqlArgs::default() })?;
+    let audited = runner.audit_command()?;
     let bar = Bar::show(runner.session.progress());
     let outcome = runner.session.manage_loads(command, runner.interrupt.raised()).await;
     drop(bar);
     runner.close().await;
-    Ok(standard_output()?.write_all(outcome?.as_bytes()).or_cannot(|| WRITE_ACTION.into())?)
+    let print = |text: String| standard_output()?.write_all(text.as_bytes()).or_cannot(|| WRITE_ACTION.into());
+    crate::runner::conclude(audited, outcome.and_then(print).map_err(Stop::from))
 }

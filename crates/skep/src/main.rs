@@ -11,6 +11,7 @@ mod progress;
 mod prompt;
 mod runner;
 mod shell;
+mod token;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -32,10 +33,11 @@ fn main() -> ExitCode {
         handle.block_on(async {
             match cli.command {
                 Some(Command::Check(args)) => check::run(args).await,
-                Some(Command::Compact(args)) => run_compact(args).await.map_err(Stop::from),
+                Some(Command::Compact(args)) => run_compact(args).await,
                 Some(Command::Hfile(args)) => hfile::run(args).await.map_err(Stop::from),
                 Some(Command::Load(args)) => load::run(args).await,
                 Some(Command::Shell(args)) => shell::run(args).await,
+                Some(Command::Token(args)) => token::run(args).await,
                 None => run_sql(cli.sql).await,
             }
         })
@@ -43,23 +45,27 @@ fn main() -> ExitCode {
     // A panic has already printed its message.
     let outcome = runtime.block_on(work).unwrap_or(Err(Stop::Failed("internal error".into())));
     runtime.shutdown_background();
-    match outcome {
-        Ok(()) | Err(Stop::Quit) => ExitCode::SUCCESS,
+    let status = match outcome {
+        Ok(()) | Err(Stop::Quit) => 0,
         Err(Stop::Failed(message)) => {
             progress::say(format_args!("error: {message}"));
-            ExitCode::FAILURE
+            1
         }
         Err(Stop::Interrupted) => {
             progress::say(format_args!("interrupted"));
-            ExitCode::from(interrupt::EXIT_STATUS)
+            interrupt::EXIT_STATUS
         }
-    }
+    };
+    skep_client::exit_past_kerberos(status);
+    status.into()
 }
 
-async fn run_compact(args: compact::CompactArgs) -> skep_model::Result<()> {
+async fn run_compact(args: compact::CompactArgs) -> Result<(), Stop> {
     let session = args::SessionArgs { home: args.home.clone(), hiveconf: args.hiveconf.clone(), ..Default::default() };
     let runner = Runner::open(&SqlArgs { session, ..SqlArgs::default() })?;
-    compact::run(&args, &runner.session.config(), &runner.home, runner.interrupt.raised()).await
+    let audited = runner.audit_command()?;
+    let outcome = compact::run(&args, &runner.session.config(), &runner.home, runner.interrupt.raised()).await;
+    runner::conclude(audited, outcome.map_err(Stop::from))
 }
 
 async fn run_sql(args: SqlArgs) -> Result<(), Stop> {

@@ -15,6 +15,7 @@ static SCREEN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Prints a line. Nothing can be done if standard error is closed.
 pub fn say(message: fmt::Arguments<'_>) {
+    let message = skep_hiveql::hide_known_secrets(&message.to_string());
     let _ = above_bar(|| writeln!(std::io::stderr(), "{message}"));
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use skep_engine::Session;
+use skep_engine::{Audited, Session};
 use skep_hiveql::ast::Statement;
 use skep_hiveql::{ScriptStatement, SqlError, mask_secrets, parse_statement, split_script};
 use skep_model::{Config, Error, IoContext, Result};
@@ -31,6 +31,16 @@ impl From<Error> for Stop {
             error => Self::Failed(error.to_string()),
         }
     }
+}
+
+/// Logs how a statement or a command ended.
+pub fn conclude(audited: Audited, outcome: Result<(), Stop>) -> Result<(), Stop> {
+    let logged = match &outcome {
+        Ok(()) | Err(Stop::Quit) => audited.end("ok", None),
+        Err(Stop::Failed(message)) => audited.end("failed", Some(message)),
+        Err(Stop::Interrupted) => audited.end("cancelled", None),
+    };
+    outcome.and(logged.map_err(Stop::from))
 }
 
 pub struct Runner {
@@ -91,6 +101,12 @@ impl Runner {
         Ok(Self { session, interrupt, home, format, silent: args.silent, verbose: args.verbose, source_depth: 0 })
     }
 
+    /// For a subcommand, whose statement is the command line.
+    pub fn audit_command(&self) -> Result<Audited> {
+        let arguments: Vec<_> = std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned()).collect();
+        self.session.audit(&format!("skep {}", arguments.join(" ")))
+    }
+
     pub async fn close(self) {
         self.session.close().await;
     }
@@ -115,7 +131,21 @@ impl Runner {
     }
 
     async fn run_statement(&mut self, statement: ScriptStatement<'_>, path: Option<&Path>) -> Result<(), Stop> {
-        let text = self.session.substitute(statement.text)?;
+        let text = self.session.substitute(statement.text);
+        let audited = self.session.audit(text.as_deref().unwrap_or(statement.text))?;
+        let outcome = match text {
+            Ok(text) => self.run_text(text, statement, path).await,
+            Err(error) => Err(error.into()),
+        };
+        conclude(audited, outcome)
+    }
+
+    async fn run_text(
+        &mut self,
+        text: String,
+        statement: ScriptStatement<'_>,
+        path: Option<&Path>,
+    ) -> Result<(), Stop> {
         if self.verbose {
             say(format_args!("{};", mask_secrets(&text)));
         }

@@ -56,11 +56,16 @@ impl Host for Surroundings {
 pub async fn run(args: ShellArgs) -> Result<(), Stop> {
     let session = SessionArgs { home: args.home.clone(), hiveconf: args.hiveconf.clone(), ..Default::default() };
     let runner = Runner::open(&SqlArgs { session, ..SqlArgs::default() })?;
-    let outcome = run_in(&runner, &args).await;
+    let (audited, mut status) = (runner.audit_command()?, 0);
+    let outcome = run_in(&runner, &args).await.map(|given| status = given);
     runner.close().await;
-    match outcome? {
+    crate::runner::conclude(audited, outcome)?;
+    match status {
         0 => Ok(()),
-        status => std::process::exit(status.into()),
+        status => {
+            skep_client::exit_past_kerberos(status);
+            std::process::exit(status.into())
+        }
     }
 }
 

@@ -254,6 +254,7 @@ pub const PUT: i32 = 2;
 pub const DELETE: i32 = 3;
 
 pub const SKIP_WAL: i32 = 1;
+pub const TABLES_DURABILITY: i32 = 0;
 pub const SYNC_WAL: i32 = 3;
 pub const FSYNC_WAL: i32 = 4;
 
@@ -325,6 +326,8 @@ pub struct LoadRequest {
     pub files: Vec<FamilyPath>,
     #[prost(bool, required, tag = 3)]
     pub assign_sequence_id: bool,
+    #[prost(message, optional, tag = 4)]
+    pub hdfs_token: Option<skep_security::Token>,
     #[prost(string, optional, tag = 5)]
     pub token: Option<String>,
 }

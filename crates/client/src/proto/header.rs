@@ -5,14 +5,36 @@ use prost::Message;
 
 #[derive(Clone, Message)]
 pub struct ConnectionHeader {
-    #[prost(message, required, tag = 1)]
-    pub user: User,
+    #[prost(message, optional, tag = 1)]
+    pub user: Option<User>,
     #[prost(string, required, tag = 2)]
     pub service: String,
     #[prost(string, required, tag = 3)]
     pub cell_codec: String,
     #[prost(message, required, tag = 5)]
     pub version: VersionInfo,
+    #[prost(string, optional, tag = 6)]
+    pub cipher: Option<String>,
+}
+
+/// Sent only to a client that has asked for a cipher.
+#[derive(Message)]
+pub struct ConnectionReply {
+    #[prost(message, required, tag = 1)]
+    pub keys: CipherKeys,
+}
+
+/// In and out are the client's.
+#[derive(Message)]
+pub struct CipherKeys {
+    #[prost(bytes = "vec", tag = 2)]
+    pub in_key: Vec<u8>,
+    #[prost(bytes = "vec", tag = 3)]
+    pub in_vector: Vec<u8>,
+    #[prost(bytes = "vec", tag = 4)]
+    pub out_key: Vec<u8>,
+    #[prost(bytes = "vec", tag = 5)]
+    pub out_vector: Vec<u8>,
 }
 
 #[derive(Clone, Message)]

@@ -11,6 +11,7 @@ pub mod filter_tree;
 pub mod header;
 pub mod master;
 pub mod registry;
+pub mod token;
 
 use std::fmt::Debug;
 use std::marker::PhantomData;

@@ -7,12 +7,13 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::net::TcpStream;
+use skep_security::{Channel, Reader, Writer};
 use tokio::sync::{SetOnce, mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::frame::{self, Frame, Response};
+use super::Transport;
+use super::frame::{Frame, Response};
+use super::login::{Handshake, broken_at_once};
 use crate::failure::{Attempt, Failure};
 use crate::proto::Service;
 use crate::{Endpoint, Settings, clock};
@@ -34,25 +35,13 @@ struct Calls {
 
 impl Connection {
     /// Must run on the network runtime.
-    pub async fn open(server: Endpoint, service: Service, settings: &Settings) -> Attempt<Self> {
-        let timeout = settings.connect_timeout;
-        let dialing = dial(settings.routes.get(&server).unwrap_or(&server), service, &settings.user);
-        let dialed = clock::timeout(timeout, dialing).await;
-        let stream = dialed.map_err(|_| Failure::unreached(&server, silence(timeout)))?;
-        let (reader, writer) = stream.map_err(|error| Failure::unreached(&server, error))?.into_split();
-        Ok(Self::over(server, reader, writer))
-    }
-
-    /// Takes a stream on which the connection header has been sent. Encryption wraps the stream beneath this.
-    fn over(
-        server: Endpoint,
-        reader: impl AsyncRead + Unpin + Send + 'static,
-        writer: impl AsyncWrite + Unpin + Send + 'static,
-    ) -> Self {
+    pub async fn open(server: Endpoint, service: Service, transport: &Transport) -> Attempt<Self> {
+        let Channel { reader, writer } = Handshake { transport, server: &server, service }.run().await?;
         let calls = Arc::new(Calls { server, waiting: Mutex::default(), broken: SetOnce::new() });
         let (outgoing, frames) = mpsc::unbounded_channel();
-        let tasks = [tokio::spawn(read_replies(reader, calls.clone())), tokio::spawn(write_requests(writer, frames))];
-        Self { calls, outgoing, next_call_id: AtomicU32::new(0), _tasks: tasks.map(AbortOnDropHandle::new) }
+        let reading = read_replies(reader, calls.clone(), transport.settings.clone());
+        let tasks = [tokio::spawn(reading), tokio::spawn(write_requests(writer, frames))];
+        Ok(Self { calls, outgoing, next_call_id: AtomicU32::new(0), _tasks: tasks.map(AbortOnDropHandle::new) })
     }
 
     pub fn is_sound(&self) -> bool {
@@ -105,37 +94,27 @@ impl Calls {
     }
 }
 
-fn silence(timeout: Duration) -> String {
+pub fn silence(timeout: Duration) -> String {
     format!("it was silent for {:.1} s", timeout.as_secs_f64())
 }
 
-/// Connects and introduces the client. TLS would come before the preamble, and SASL just after it.
-async fn dial(to: &Endpoint, service: Service, user: &str) -> io::Result<TcpStream> {
-    let mut stream = TcpStream::connect((to.host.as_str(), to.port)).await?;
-    stream.set_nodelay(true)?;
-    stream.write_all(&[frame::SIMPLE_PREAMBLE, &frame::connection_header(service, user)].concat()).await?;
-    Ok(stream)
-}
-
-async fn write_requests(mut writer: impl AsyncWrite + Unpin, mut frames: mpsc::UnboundedReceiver<Frame>) {
-    while let Some(mut frame) = frames.recv().await {
-        if writer.write_all_buf(&mut frame).await.is_err() {
+async fn write_requests(mut writer: Writer, mut frames: mpsc::UnboundedReceiver<Frame>) {
+    while let Some(frame) = frames.recv().await {
+        if writer.write(frame).await.is_err() {
             return;
         }
     }
 }
 
-async fn read_replies(reader: impl AsyncRead + Unpin, calls: Arc<Calls>) {
-    let (mut reader, server) = (BufReader::new(reader), &calls.server);
+async fn read_replies(mut reader: Reader, calls: Arc<Calls>, settings: Settings) {
+    let server = &calls.server;
     let mut has_answered = false;
     let cause = loop {
         let response = match Response::read(&mut reader).await {
             Ok(response) => response,
+            Err(error) if !has_answered => break broken_at_once(server, &settings, &error),
             Err(error) if error.kind() == io::ErrorKind::InvalidData => break Failure::garbled(server, error),
-            Err(_) if has_answered => break Failure::lost(server, "it closed the connection"),
-            Err(_) => {
-                break Failure::lost(server, "it hung up at once, as a server does that demands TLS (not supported)");
-            }
+            Err(_) => break Failure::lost(server, "it closed the connection"),
         };
         has_answered = true;
         let caller = response.header.call_id.and_then(|id| calls.waiting.lock().remove(&id));

@@ -10,9 +10,10 @@ use std::io;
 use std::time::Duration;
 
 use bytes::buf::Chain;
-use bytes::{Buf, BufMut, Bytes};
+use bytes::{Buf, Bytes};
 use prost::Message;
-use tokio::io::{AsyncRead, AsyncReadExt};
+use skep_security::Reader;
+use tokio::io::AsyncRead;
 
 use super::Reply;
 use crate::Endpoint;
@@ -20,17 +21,17 @@ use crate::failure::{Attempt, Failure, Remedy};
 use crate::proto::Service;
 use crate::proto::header::{CellBlock, ConnectionHeader, RequestHeader, ResponseHeader, User, VersionInfo};
 
-pub const SIMPLE_PREAMBLE: &[u8] = b"HBas\x00\x50";
-
 const MAX_RESPONSE_BYTES: usize = 256 << 20;
 /// How much of a larger response is read to learn which call it answers.
 const MAX_HEADER_BYTES: usize = 64 << 10;
 
 pub type Frame = Chain<Bytes, Bytes>;
 
-pub fn connection_header(service: Service, user: &str) -> Vec<u8> {
+/// After SASL the server knows the user.
+pub fn connection_header(service: Service, user: Option<&str>, wants_aes: bool) -> Vec<u8> {
     let header = ConnectionHeader {
-        user: User { name: user.into() },
+        user: user.map(|name| User { name: name.into() }),
+        cipher: wants_aes.then(|| "AES/CTR/NoPadding".into()),
         service: service.name().into(),
         cell_codec: "org.apache.hadoop.hbase.codec.KeyValueCodec".into(),
         // The version of the protocol that we speak. Without one, servers treat a client as very old.
@@ -66,19 +67,13 @@ pub struct Response {
 
 impl Response {
     /// The body of an oversized response is skipped, so that the connection's other calls go on.
-    pub async fn read(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Self> {
+    pub async fn read(stream: &mut Reader<impl AsyncRead + Unpin>) -> io::Result<Self> {
         let length = stream.read_u32().await? as usize;
         let is_oversized = length > MAX_RESPONSE_BYTES;
         let kept = if is_oversized { MAX_HEADER_BYTES } else { length };
-        let mut bytes = Vec::with_capacity(kept).limit(kept);
-        while bytes.has_remaining_mut() {
-            if stream.read_buf(&mut bytes).await? == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
-        }
-        let mut body = Bytes::from(bytes.into_inner());
+        let mut body = stream.read(kept).await?;
         let header = ResponseHeader::decode_length_delimited(&mut body)?;
-        tokio::io::copy(&mut stream.take((length - kept) as u64), &mut tokio::io::sink()).await?;
+        stream.skip(length - kept).await?;
         Ok(Self { header, body, is_oversized })
     }
 
@@ -109,6 +104,7 @@ mod tests {
     use rand::rngs::StdRng;
     use rand::{RngExt, SeedableRng};
     use skep_model::{Cell, Key};
+    use tokio::io::AsyncReadExt;
 
     use super::*;
     use crate::proto::data::{MultiResponse, ScanResponse};
@@ -132,8 +128,8 @@ mod tests {
     }
 
     /// The number of cells, all of which are looked at.
-    fn read_scan(mut bytes: &[u8]) -> Option<usize> {
-        let reply = block_on(Response::read(&mut bytes)).ok()?.decode::<ScanResponse>(&server()).ok()?;
+    fn read_scan(bytes: &[u8]) -> Option<usize> {
+        let reply = block_on(Response::read(&mut Reader::new(bytes))).ok()?.decode::<ScanResponse>(&server()).ok()?;
         let mut rows = RowAssembler::new(server(), u64::MAX, None);
         rows.push(Pieces::of_scan(reply)).ok()?;
         rows.end_row();
@@ -158,7 +154,7 @@ mod tests {
                 bytes[at] = [0, 0xFF, random.random(), bytes[at].wrapping_add(1)][random.random_range(0..4)];
             }
             refused += usize::from(read_scan(&bytes).is_none());
-            if let Ok(response) = block_on(Response::read(&mut &bytes[..])) {
+            if let Ok(response) = block_on(Response::read(&mut Reader::new(&bytes[..]))) {
                 let _ = response.decode::<MultiResponse>(&server());
             }
         }
@@ -171,7 +167,7 @@ mod tests {
         let header = ResponseHeader { call_id: Some(9), ..ResponseHeader::default() }.encode_length_delimited_to_vec();
         let (head, next) = ([&length.to_be_bytes()[..], &header].concat(), scan_reply());
         let padding = tokio::io::repeat(0).take(u64::from(length) - header.len() as u64);
-        let mut stream = AsyncReadExt::chain(&head[..], padding).chain(&next[..]);
+        let mut stream = Reader::new(AsyncReadExt::chain(&head[..], padding).chain(&next[..]));
         let oversized = block_on(Response::read(&mut stream)).unwrap();
         assert_eq!(oversized.header.call_id, Some(9));
         assert!(oversized.decode::<()>(&server()).is_err_and(|failure| failure.remedy == Remedy::Divide));

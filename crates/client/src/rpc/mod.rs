@@ -3,6 +3,7 @@
 mod connection;
 mod frame;
 mod gate;
+mod login;
 mod slots;
 
 use std::collections::HashMap;
@@ -12,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use skep_model::network::runtime;
+use skep_security::Tls;
 
 use self::connection::Connection;
 pub use self::gate::note_busy;
@@ -31,13 +33,25 @@ pub struct Reply<R> {
 pub struct Transport {
     pub settings: Settings,
     pub meter: Meter,
+    /// Once the registry has told it.
+    pub cluster_id: Mutex<Option<String>>,
+    pub zookeeper_tls: Tls,
+    tls: Tls,
     connections: Mutex<HashMap<(Endpoint, Service), SharedFetch<Connection>>>,
     has_made_contact: AtomicBool,
 }
 
 impl Transport {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, meter: Meter::default(), connections: Mutex::default(), has_made_contact: false.into() }
+        Self {
+            settings,
+            meter: Meter::default(),
+            cluster_id: Mutex::default(),
+            zookeeper_tls: Tls::default(),
+            tls: Tls::default(),
+            connections: Mutex::default(),
+            has_made_contact: false.into(),
+        }
     }
 
     /// Whether any HBase server has ever answered. Until then, silence more likely means a wrong address than a
@@ -101,7 +115,7 @@ impl Transport {
     async fn connection(self: &Arc<Self>, server: &Endpoint, service: Service) -> Attempt<Arc<Connection>> {
         let open = || {
             let (transport, server) = (self.clone(), server.clone());
-            async move { Connection::open(server, service, &transport.settings).await }
+            async move { Connection::open(server, service, &transport).await }
         };
         let opening =
             self.connections.lock().entry((server.clone(), service)).or_default().get(Connection::is_sound, open);

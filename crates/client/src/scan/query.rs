@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use skep_model::{
-    Cell, CellBatch, Column, Hints, KeyRange, MAX_ROW_KEY_BYTES, Qualifiers, Scan, Selection, TableSchema, TimeRange,
-    ValueForm, ValueTest,
+    ANY_FAMILY, Cell, CellBatch, Column, Hints, KeyRange, MAX_ROW_KEY_BYTES, Qualifiers, Scan, Selection, TableSchema,
+    TimeRange, ValueForm, ValueTest,
 };
 
 use super::regex;
@@ -65,6 +65,9 @@ impl Query {
                     prefixes.push(prefix.clone());
                 }
             }
+        }
+        if families.contains_key(ANY_FAMILY) {
+            families.clear();
         }
         let column = |family: &str, qualifiers| data::Column { family: family.to_owned().into(), qualifiers };
         let by_family = families.keys().map(|family| column(family, Vec::new())).collect();
@@ -222,6 +225,7 @@ pub fn usable_hints(scan: &Scan, schema: &TableSchema) -> Hints {
     let is_usable = |test: &&ValueTest| {
         has_narrow_rows(scan)
             && scan.decoded.contains(&Column::one(&test.family, test.qualifier.clone()))
+            && schema.is_described()
             && schema.family(&test.family).is_ok_and(|family| !family.flag("IS_MOB"))
     };
     Hints { values: scan.hints.values.iter().filter(is_usable).cloned().collect(), ..scan.hints.clone() }

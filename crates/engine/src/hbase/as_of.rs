@@ -201,6 +201,7 @@ impl Sieve {
     }
 
     fn find_gaps(&mut self, later: &CellBatch) -> Result<()> {
+        self.schema.check_described("FOR SYSTEM_TIME AS OF")?;
         let families = &self.schema.families;
         let kept_versions: Vec<usize> = families.iter().map(|it| it.versions()).try_collect()?;
         let puts = later.cells().filter(|cell| cell.key.kind == CellKind::PUT);

@@ -147,6 +147,9 @@ fn wanted_columns(schema: &TableSchema, predicate: &Predicate) -> Result<Vec<Col
             Qualifiers::Prefix(covering.next().unwrap_or_default())
         }
     };
+    if !schema.is_described() {
+        return Ok(vec![Column::family(skep_model::ANY_FAMILY)]);
+    }
     let (families, qualifiers) = (admitted(FAMILY, predicate)?, admitted(QUALIFIER, predicate)?);
     let mut columns = Vec::new();
     for family in schema.families.iter().filter(|family| families.contains(family.name.as_bytes())) {

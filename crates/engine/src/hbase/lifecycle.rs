@@ -37,8 +37,9 @@ pub(crate) async fn create_or_adopt(
     hbase.binding = place.binding(context).await?;
     let backend = place.backend(context)?;
     let name = &hbase.table;
+    context.resources.touched.hbase_table(name);
     let properties = table.all_properties();
-    if let Some(existing) = found(backend.describe(name).await)? {
+    if let Some(existing) = found(visible_schema(&*backend, name).await)? {
         if properties.contains_key(FROM_SNAPSHOT) || rows.is_some() {
             return Err(Error::AlreadyExists(format!("HBase table {name}")));
         }
@@ -73,6 +74,14 @@ pub(crate) async fn create_or_adopt(
     Ok(HBase { owner_token: Some(token), ..hbase })
 }
 
+/// A user who may only read or write a table can map it all the same.
+async fn visible_schema(backend: &dyn Backend, name: &skep_model::TableName) -> Result<TableSchema> {
+    match backend.describe(name).await {
+        Err(Error::Denied(_)) => Ok(TableSchema::undescribed(name.clone())),
+        described => described,
+    }
+}
+
 /// After an ALTER that points a table at another cluster or HBase table, binds it to that one.
 pub(crate) async fn rebind(context: &StatementContext, old: &Table, table: &mut Table) -> Result<()> {
     let (Storage::Hbase(was), Storage::Hbase(hbase)) = (&old.storage, &table.storage) else { return Ok(()) };
@@ -95,7 +104,7 @@ pub(crate) async fn rebind(context: &StatementContext, old: &Table, table: &mut 
     match &place {
         Place::Snapshots(root) => snapshots::check_exported(context, root, &hbase.table, &families).await?,
         _ => {
-            let schema = place.backend(context)?.describe(&hbase.table).await?;
+            let schema = visible_schema(&*place.backend(context)?, &hbase.table).await?;
             families.iter().try_for_each(|family| schema.family(family).map(drop))?;
         }
     }

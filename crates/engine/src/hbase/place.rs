@@ -48,11 +48,13 @@ impl Place {
 
     pub fn named_by(context: &StatementContext, config: &Config) -> Result<Self> {
         if Address::of(config)?.is_some() {
-            let is_clients = |name: &str| {
-                ["hbase.", "zookeeper.", "hadoop.", "fs.default", "skep.client."].iter().any(|it| name.starts_with(it))
-            };
-            let names = config.iter().map(|(name, _)| name).filter(|name| is_clients(name) && !is_secret_name(name));
-            return Ok(Self::Cluster(names.filter_map(|name| Some((name.into(), config.get(name)?))).collect()));
+            let starts = ["hbase.", "zookeeper.", "hadoop.", "fs.default", "dfs.", "java.security.", "skep.client."];
+            let names = config.iter().map(|(name, _)| name).filter(|name| starts.iter().any(|it| name.starts_with(it)));
+            let (secrets, open): (BTreeMap<_, _>, _) = names
+                .filter_map(|name| Some((name.to_owned(), config.get(name)?)))
+                .partition(|it| is_secret_name(&it.0));
+            context.resources.keep_secrets(open.iter().collect(), secrets.into_iter().collect());
+            return Ok(Self::Cluster(open));
         }
         match config.get(ROOT_DIR) {
             Some(root) => Ok(Self::Snapshots(context.files.parse(&root)?)),
@@ -68,6 +70,7 @@ impl Place {
             (Self::Snapshots(_), Binding::Embedded) => Self::Embedded,
             (place, _) => place,
         };
+        context.resources.touched.hbase_table(&hbase.table);
         let now = place.binding(context).await?;
         if now.is_same_place(&hbase.binding) {
             return Ok(place);

@@ -105,7 +105,12 @@ async fn root(context: &StatementContext, table: &Table, hbase: &HBase, config: 
 
 async fn check_owner(root: &Root, table: &Table, hbase: &HBase, needs_id: bool) -> Result<()> {
     let dir = root.url().to_hadoop();
-    match root.cluster_id().await? {
+    let id = match root.cluster_id().await {
+        // A secured HBase keeps that file to itself, even from users who may read its tables' files.
+        Err(Error::Denied(_)) => return Ok(()),
+        id => id?,
+    };
+    match id {
         Some(id) if id != hbase.binding.id() => Err(Error::Invalid(format!(
             "{ROOT_DIR}, {dir}, belongs to the cluster with id {id}, and {} was created on {}",
             table.name, hbase.binding

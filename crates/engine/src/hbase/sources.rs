@@ -78,6 +78,7 @@ impl Sources {
                 return Ok(Arc::new(PastSource { present: self.open_boxed(context, present).await?, past: *past }));
             }
         };
+        context.resources.touched.hbase_table(&source.schema().name);
         open.insert(spec.clone(), source.clone());
         Ok(source)
     }

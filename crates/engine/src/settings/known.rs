@@ -36,6 +36,8 @@ settings! {
         "A cell, field or inserted value that does not fit its type is an `error`, or `null` as in Hive, and counted.";
     BAD_VALUES_LIMIT = "skep.bad.values.limit", Kind::Count, "", "With `null`: fail past this many bad values.";
     REJECTS = "skep.rejects", Kind::Text, "", "With `null`: a local file to which each bad value is appended.";
+    AUDIT_LOG = "skep.audit.log", Kind::Text, "",
+        "A local file that gets a line of JSON for each statement. One in a site file is final. Not a table property.";
     READ_MODE = "skep.read.mode", Kind::OneOf(&["live", "snapshot"]), "live",
         "`snapshot` takes a snapshot for the statement, reads its files and removes it.";
     SCAN_LIMIT = "skep.scan.limit", Kind::Size, "64g", "A live scan that is estimated to read more is refused.";

@@ -5,11 +5,11 @@ pub(crate) mod known;
 use std::collections::BTreeMap;
 
 use skep_client::Address;
-use skep_hiveql::{is_secret_name, mask_secrets};
+use skep_hiveql::{is_secret_name, mask_secrets, remember_secret};
 use skep_model::{Config, Error, Result};
 
 use crate::catalog::Properties;
-use known::{SETTINGS, Setting};
+use known::{AUDIT_LOG, SETTINGS, Setting};
 
 /// What is shown in place of a secret.
 const MASK: &str = "******";
@@ -37,6 +37,10 @@ impl Settings {
     }
 
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        remember_secret(name, value);
+        if plain_name(name) == AUDIT_LOG.name && self.site.get(AUDIT_LOG.name).is_some_and(|path| path != value) {
+            return Err(Error::Invalid(format!("{} is fixed by a site file", AUDIT_LOG.name)));
+        }
         match name.split_once(':') {
             Some(("hivevar" | "system", _)) => drop(self.variables.insert(name.into(), value.into())),
             Some(("env", _)) => return Err(Error::Invalid("env: variables cannot be set".into())),
@@ -64,7 +68,7 @@ impl Settings {
             given.map(|(_, value)| value).or(Setting::find(name).map(|setting| setting.default)).map(String::from)
         };
         match name.split_once(':') {
-            Some(("env", variable)) => std::env::var(variable).ok(),
+            Some(("env", variable)) => std::env::var(variable).ok().inspect(|value| remember_secret(name, value)),
             Some(("hivevar" | "system", _)) => self.variables.get(name).cloned(),
             Some(_) => setting(),
             None => self.variables.get(&format!("hivevar:{name}")).cloned().or_else(setting),
@@ -80,12 +84,14 @@ impl Settings {
     }
 
     pub fn config(&self) -> Config {
-        overlay(self.site.clone(), self.session.iter())
+        overlay(self.site.clone(), self.session.iter(), false)
     }
 
     /// The settings as one table sees them.
     pub fn with_properties(&self, properties: &Properties) -> Config {
-        overlay(self.config(), properties.iter().map(|(name, value)| (plain_name(name), value.as_str())))
+        let layer = properties.iter().map(|(name, value)| (plain_name(name), value.as_str()));
+        let layer = layer.inspect(|(name, value)| remember_secret(name, value));
+        overlay(self.config(), layer.filter(|(name, _)| !skep_client::Settings::is_users_own(name)), true)
     }
 
     /// Whether the user gave this for the session or the table, as opposed to a site file.
@@ -94,8 +100,10 @@ impl Settings {
     }
 }
 
-fn overlay<'a>(mut base: Config, layer: impl Iterator<Item = (&'a str, &'a str)>) -> Config {
+fn overlay<'a>(mut base: Config, layer: impl Iterator<Item = (&'a str, &'a str)>, is_tables: bool) -> Config {
     let layer: Config = layer.collect();
+    skep_client::Settings::withhold_secrets(&mut base, &layer, is_tables);
+    skep_fs::withhold_s3_keys(&mut base, &layer);
     // A layer that names a cluster hides every way in which the layers below name one.
     if Address::of(&layer).is_ok_and(|address| address.is_some()) {
         Address::SETTINGS.iter().for_each(|name| base.remove(name));
@@ -112,7 +120,9 @@ pub(crate) fn plain_name(name: &str) -> &str {
 
 /// Refuses a setting that skep cannot honour. Unknown ones of Hive, Hadoop or MaxCompute pass.
 pub(crate) fn check(name: &str, value: &str) -> Result<()> {
-    if value == MASK && is_secret_name(name) {
+    remember_secret(name, value);
+    // The history and errors have a star for each byte.
+    if !value.is_empty() && value.bytes().all(|byte| byte == b'*') && is_secret_name(name) {
         return Err(Error::Invalid(format!("{name} is the mask that skep prints; give the real value")));
     }
     if name == "odps.sql.hbase.version" && value.eq_ignore_ascii_case("lindorm") {
@@ -161,6 +171,6 @@ mod tests {
         settings.set("mcfed.hbase.client.retries.number", "3").unwrap();
         let config = settings.with_properties(&[("hbase.zookeeper.quorum".into(), "b:2".into())].into());
         let names: Vec<_> = config.iter().map(|(name, _)| name).collect();
-        assert_eq!(names, ["hbase.client.retries.number", "hbase.zookeeper.quorum"]);
+        assert_eq!(names, ["hbase.client.retries.number", "hbase.zookeeper.quorum", "skep.client.delegation"]);
     }
 }

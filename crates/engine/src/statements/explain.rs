@@ -52,5 +52,5 @@ pub(super) async fn explain(
         }
         lines.extend(exec::explain(context, &runnable.plan, mode == ExplainMode::Analyze).await?);
     }
-    Ok(Rows::lines("explain", lines)?)
+    Ok(Rows::lines("explain", lines.iter().map(|line| skep_hiveql::hide_known_secrets(line)))?)
 }

@@ -5,6 +5,7 @@ use object_store::{ClientOptions, RetryConfig};
 use skep_model::{Config, Error, Result};
 use url::{Host, Url};
 
+use super::credentials::{self, KEYS, bucket_setting};
 use crate::remote::{CALL, CONNECT, WITH_RETRIES};
 
 pub(super) struct Settings {
@@ -15,37 +16,39 @@ pub(super) struct Settings {
     pub secrets: Vec<String>,
 }
 
-const KEYS: [(&str, Key); 3] =
-    [("access.key", Key::AccessKeyId), ("secret.key", Key::SecretAccessKey), ("session.token", Key::Token)];
-
 pub(super) fn read(bucket: &str, config: &Config, variables: &Config) -> Result<Settings> {
-    let setting = |name: &str| {
-        config.get(&format!("fs.s3a.bucket.{bucket}.{name}")).or_else(|| config.get(&format!("fs.s3a.{name}")))
-    };
+    let setting = |name: &str| bucket_setting(config, bucket, name);
     let flag = |name| setting(name).map(|value| value.eq_ignore_ascii_case("true"));
-    let own_keys = setting("access.key").is_some();
+    let (own_keys, providers) = (credentials::of_settings(bucket, config), setting("aws.credentials.provider"));
+    let has_own_keys = own_keys.as_ref().is_ok_and(|keys| !keys.is_empty());
+    let variables = &credentials::with_profile(variables, has_own_keys)?;
     let mut builder = AmazonS3Builder::new()
         .with_client_options(ClientOptions::new().with_timeout(CALL).with_connect_timeout(CONNECT))
         .with_retry(RetryConfig { retry_timeout: WITH_RETRIES, ..RetryConfig::default() });
     for (name, value) in variables.iter().filter(|(_, value)| !value.is_empty()) {
         match name.to_ascii_lowercase().parse() {
             Ok(Key::Endpoint | Key::S3Endpoint | Key::VirtualHostedStyleRequest) | Err(_) => {}
-            Ok(Key::Token) if own_keys => {}
+            Ok(Key::Token) if has_own_keys => {}
             Ok(key) => builder = builder.with_config(key, value),
         }
     }
-    for (name, key) in KEYS {
-        if let Some(value) = setting(name) {
-            builder = builder.with_config(key, value);
-        }
+    match own_keys {
+        Ok(keys) => builder = keys.into_iter().fold(builder, |builder, (key, value)| builder.with_config(key, value)),
+        Err(Error::Unsupported(_)) if has_credentials(&builder) => {}
+        Err(error) => return Err(error),
     }
 
-    let configured = setting("endpoint");
-    let path_style = flag("path.style.access").unwrap_or(configured.is_none());
-    let named =
-        configured.or_else(|| variables.get("AWS_ENDPOINT_URL_S3")).or_else(|| variables.get("AWS_ENDPOINT_URL"));
-    let mut endpoint =
-        named.map(|text| parse_endpoint(&text, flag("connection.ssl.enabled") != Some(false))).transpose()?;
+    let path_style = flag("path.style.access").unwrap_or(setting("endpoint").is_none());
+    let parse = |text: String| parse_endpoint(&text, flag("connection.ssl.enabled") != Some(false));
+    let configured = setting("endpoint").map(parse).transpose()?;
+    let ambient = variables.get("AWS_ENDPOINT_URL_S3").or_else(|| variables.get("AWS_ENDPOINT_URL"));
+    let ambient = ambient.map(parse).transpose()?;
+    let mut endpoint = configured.clone().or(ambient.clone());
+    builder = with_provider(builder, providers.as_deref().unwrap_or_default(), variables)?;
+    if let Some(endpoint) = endpoint.as_ref().filter(|_| !is_true(builder.get_config_value(&Key::SkipSignature))) {
+        let named_with_keys = if has_own_keys { configured } else { ambient };
+        credentials::check_address(endpoint, named_with_keys.as_ref(), has_own_keys, providers.as_deref())?;
+    }
     if let Some(region) = setting("endpoint.region").or_else(|| endpoint.as_ref().and_then(region_of)) {
         builder = builder.with_region(region);
     }
@@ -66,7 +69,6 @@ pub(super) fn read(bucket: &str, config: &Config, variables: &Config) -> Result<
     let algorithm = setting("encryption.algorithm").or_else(|| setting("server-side-encryption-algorithm"));
     let encryption_key = setting("encryption.key").or_else(|| setting("server-side-encryption.key"));
     let builder = with_encryption(builder, algorithm, encryption_key.clone())?;
-    let builder = with_provider(builder, &setting("aws.credentials.provider").unwrap_or_default(), variables)?;
     Ok(Settings {
         secrets: KEYS.iter().filter_map(|(_, key)| builder.get_config_value(key)).chain(encryption_key).collect(),
         endpoint: endpoint.map_or("amazonaws.com".into(), |url| url.origin().ascii_serialization()),
@@ -74,7 +76,7 @@ pub(super) fn read(bucket: &str, config: &Config, variables: &Config) -> Result<
     })
 }
 
-fn parse_endpoint(text: &str, tls: bool) -> Result<Url> {
+pub(super) fn parse_endpoint(text: &str, tls: bool) -> Result<Url> {
     let scheme = if text.contains("://") {
         ""
     } else if tls {
@@ -114,18 +116,25 @@ fn with_encryption(
     })
 }
 
-fn with_provider(builder: AmazonS3Builder, providers: &str, variables: &Config) -> Result<AmazonS3Builder> {
-    if providers.contains("AssumedRole") {
-        return Err(Error::Unsupported("Hadoop's AssumedRoleCredentialProvider".into()));
-    }
+fn has_credentials(builder: &AmazonS3Builder) -> bool {
     let sources = [
         Key::AccessKeyId,
         Key::WebIdentityTokenFile,
         Key::ContainerCredentialsRelativeUri,
         Key::ContainerCredentialsFullUri,
     ];
-    let has_credentials = sources.iter().any(|key| builder.get_config_value(key).is_some());
-    let is_true = |value: Option<String>| value.is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    sources.iter().any(|key| builder.get_config_value(key).is_some())
+}
+
+fn is_true(value: Option<String>) -> bool {
+    value.is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
+fn with_provider(builder: AmazonS3Builder, providers: &str, variables: &Config) -> Result<AmazonS3Builder> {
+    if providers.contains("AssumedRole") {
+        return Err(Error::Unsupported("Hadoop's AssumedRoleCredentialProvider".into()));
+    }
+    let has_credentials = has_credentials(&builder);
     let anonymous = providers.contains("Anonymous") && !(has_credentials && providers.contains(','));
     if anonymous || is_true(builder.get_config_value(&Key::SkipSignature)) {
         return Ok(builder.with_skip_signature(true));
@@ -134,7 +143,7 @@ fn with_provider(builder: AmazonS3Builder, providers: &str, variables: &Config) 
     if !has_credentials && is_true(variables.get("AWS_EC2_METADATA_DISABLED")) {
         return Err(Error::Denied(
             "there are no credentials for S3: set fs.s3a.access.key and fs.s3a.secret.key, \
-             or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+             AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
                 .into(),
         ));
     }
@@ -166,8 +175,40 @@ mod tests {
 
     #[test]
     fn an_address_takes_the_bucket_in_its_path() {
-        let config = [("fs.s3a.endpoint", "127.0.0.1:9"), ("fs.s3a.connection.ssl.enabled", "false")];
+        let config = [
+            ("fs.s3a.endpoint", "127.0.0.1:9"),
+            ("fs.s3a.connection.ssl.enabled", "false"),
+            ("fs.s3a.access.key", "k"),
+        ];
         assert_eq!(settings(&config, &[]).unwrap().endpoint, "http://127.0.0.1:9");
+    }
+
+    #[test]
+    fn keys_go_only_to_an_endpoint_that_was_named_with_them() {
+        let (endpoint, key) = (("fs.s3a.endpoint", "http://a:1"), ("fs.s3a.access.key", "k"));
+        let (ambient_endpoint, ambient_key) = (("AWS_ENDPOINT_URL", "http://a:1/"), ("AWS_ACCESS_KEY_ID", "k"));
+        let provider = ("fs.s3a.aws.credentials.provider", "com.amazonaws.auth.EnvironmentVariableCredentialsProvider");
+        assert!(matches!(settings(&[endpoint], &[ambient_key]), Err(Error::Denied(_))));
+        assert!(matches!(settings(&[endpoint], &[]), Err(Error::Denied(_))));
+        assert!(matches!(settings(&[key], &[ambient_endpoint]), Err(Error::Denied(_))));
+        assert!(settings(&[endpoint], &[ambient_key, ambient_endpoint]).is_ok());
+        assert!(settings(&[endpoint, provider], &[ambient_key]).is_ok());
+        assert!(settings(&[("fs.s3a.endpoint", "s3.eu-west-1.amazonaws.com")], &[ambient_key]).is_ok());
+        assert!(settings(&[("fs.s3a.endpoint", "s3-mine.eu-west-1.elb.amazonaws.com")], &[ambient_key]).is_err());
+    }
+
+    #[test]
+    fn a_profile_gives_keys_and_a_region() {
+        let home = tempfile::tempdir().unwrap();
+        let write = |name, text| std::fs::write(home.path().join(".aws").join(name), text).unwrap();
+        std::fs::create_dir(home.path().join(".aws")).unwrap();
+        write("credentials", "\u{feff}[default]\r\naws_access_key_id = d\r\n[etl]\r\n# old\r\nAWS_ACCESS_KEY_ID=e\r\n");
+        write("config", "[profile etl]\nregion = eu-north-1\n[profile sso]\nsso_session = s\n");
+        let under = |profile| settings(&[], &[("HOME", home.path().to_str().unwrap()), ("AWS_PROFILE", profile)]);
+        assert_eq!(under("").unwrap().secrets, ["d"]);
+        let etl = under("etl").unwrap();
+        assert_eq!((&*etl.secrets[0], &*etl.builder.get_config_value(&Key::Region).unwrap()), ("e", "eu-north-1"));
+        assert!(matches!(under("sso"), Err(Error::Unsupported(_))) && matches!(under("none"), Err(Error::Invalid(_))));
     }
 
     #[test]

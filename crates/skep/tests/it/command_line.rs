@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use skep_testkit::{repository, stdout};
@@ -116,17 +115,6 @@ fn a_dropped_table_is_read_and_restored_from_its_snapshot() {
         "1\n3\n"
     );
     skep.fails(&format!("SELECT * FROM other FOR SYSTEM_VERSION AS OF '{snapshot}'"), &["is of HBase table t"]);
-}
-
-#[test]
-fn a_password_is_stored_privately_and_never_shown() {
-    let skep = Skep::new().with(&["-v"]);
-    let create = format!("{CREATE} TBLPROPERTIES ('hbase.client.password' = 'marker-secret')");
-    let shown = "SET fs.s3a.secret.key=marker-secret; SET; SHOW CREATE TABLE t; DESCRIBE FORMATTED t; SHOW TBLPROPERTIES t; EXPLAIN SELECT * FROM t";
-    let outcome = skep.attempt(&format!("{create}; {shown}; {create} oops"));
-    assert!(outcome.rows.contains("hbase.client.password") && outcome.messages.contains("oops"));
-    assert!(!(outcome.rows + &outcome.messages).contains("marker-secret"));
-    assert_eq!(skep.home().metadata().unwrap().permissions().mode() & 0o777, 0o700);
 }
 
 #[test]

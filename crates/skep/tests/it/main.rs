@@ -13,6 +13,7 @@ mod manual;
 mod production;
 mod pushdown;
 mod scripts;
+mod secrets;
 mod shell;
 mod skep;
 mod suite;

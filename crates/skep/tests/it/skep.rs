@@ -8,14 +8,14 @@ use tempfile::TempDir;
 
 pub struct Skep {
     dir: TempDir,
-    conf_dir: Option<PathBuf>,
+    variables: Vec<(String, String)>,
     arguments: Vec<String>,
 }
 
 impl Skep {
     /// On the embedded store.
     pub fn new() -> Self {
-        Self { dir: TempDir::new().unwrap(), conf_dir: None, arguments: Vec::new() }
+        Self { dir: TempDir::new().unwrap(), variables: Vec::new(), arguments: Vec::new() }
     }
 
     /// On a cluster, in a database whose name keeps its HBase tables apart from those of other tests.
@@ -27,7 +27,13 @@ impl Skep {
 
     /// Points `HBASE_CONF_DIR` and `HADOOP_CONF_DIR` at a bed, or unsets them.
     pub fn with_sites(self, bed: Option<&Bed>) -> Self {
-        Self { conf_dir: bed.map(Bed::conf_dir), ..self }
+        Self { variables: bed.map(Bed::client_variables).unwrap_or_default(), ..self }
+    }
+
+    /// Sets a variable of the environment for every later run.
+    pub fn with_variable(mut self, name: &str, value: impl AsRef<Path>) -> Self {
+        self.variables.push((name.into(), value.as_ref().display().to_string()));
+        self
     }
 
     /// Adds arguments to every later run.
@@ -58,7 +64,7 @@ impl Skep {
         let mut command = Command::new(env!("CARGO_BIN_EXE_skep"));
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.env("TZ", "UTC").env("AWS_EC2_METADATA_DISABLED", "true").env("SKEP_HOME", self.home());
-        command.envs(self.conf_dir.iter().flat_map(|dir| [("HBASE_CONF_DIR", dir), ("HADOOP_CONF_DIR", dir)]));
+        command.envs(self.variables.iter().cloned());
         command.current_dir(self.dir()).stdin(Stdio::null());
         command
     }

@@ -50,23 +50,6 @@ async fn hbase_1_7() {
     assert!(message.contains(&format!("localhost:{}", config.get("hbase.master.port").unwrap())), "{message}");
 }
 
-#[tokio::test]
-#[ignore = "needs the testbed"]
-async fn secured_servers_are_refused_by_name() {
-    for (options, setting, feature) in [
-        (&["--kerberos", "auth"][..], "hbase.security.authentication", "Kerberos"),
-        (&["--tls"], "hbase.client.netty.tls.enabled", "TLS"),
-    ] {
-        let bed = Bed::start(options);
-        let mut config = bed.config();
-        assert!(matches!(Cluster::new(&config), Err(Error::Unsupported(name)) if name.contains(feature)));
-        config.remove(setting);
-        config.set("skep.client.contact.timeout", "5s");
-        let message = Cluster::new(&config).unwrap().tables().await.unwrap_err().to_string();
-        assert!(message.contains(feature) && message.contains("localhost:"), "{message}");
-    }
-}
-
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs the testbed"]
 async fn two_servers_on_hdfs() {

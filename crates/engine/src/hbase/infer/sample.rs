@@ -34,6 +34,7 @@ pub(super) struct FamilySample {
 
 impl Sample {
     pub async fn draw(context: &StatementContext, source: &dyn Source) -> Result<Self> {
+        source.schema().check_described("INFER TABLE")?;
         let families = source.schema().families.iter().map(|family| (family.name.clone(), FamilySample::default()));
         let mut sample = Self { keys: Vec::new(), families: families.collect(), is_whole: true };
         let (max_row_bytes, tuning) = (context.budget.max_row_bytes(), tuning(&context.config)?);

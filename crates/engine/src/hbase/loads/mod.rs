@@ -75,6 +75,7 @@ pub(super) async fn begin(
     timestamp: Option<i64>,
 ) -> Result<BulkLoad> {
     let Destination { target, config } = destination;
+    target.writer.schema().check_described("a bulk load")?;
     let (table, needs_approval) = (&target.writer.schema().name, LOAD_APPROVAL.is(config, "required"));
     let mut options = BulkOptions { timestamp, needs_approval, ..BulkOptions::default() };
     if !target.is_cluster() && !needs_approval {

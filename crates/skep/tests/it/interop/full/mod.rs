@@ -4,3 +4,4 @@ mod hive;
 mod language;
 mod loads;
 mod pushdown;
+mod security;
