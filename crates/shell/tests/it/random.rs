@@ -112,7 +112,7 @@ impl Writer {
             _ => None,
         });
         // HBase refuses the reverse of a scan that may load a family only on demand.
-        if options.iter().any(|option| option.contains("SingleColumnValue")) {
+        if options.iter().any(|option| option.contains("ColumnValue")) {
             options.retain(|option| !option.contains("REVERSED"));
         }
         let options = options.join(", ");

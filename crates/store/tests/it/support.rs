@@ -17,9 +17,10 @@ pub fn name(text: &str) -> TableName {
     text.parse().unwrap()
 }
 
-/// It flushes after three small statements, and does not wait for locks.
+/// It flushes after three small statements. It waits a little for locks, since another test's child process holds
+/// copies of them until it has started.
 pub fn options() -> Options {
-    Options { flush_bytes: 2000, lock_patience: Duration::ZERO, ..Options::default() }
+    Options { flush_bytes: 2000, lock_patience: Duration::from_secs(1), ..Options::default() }
 }
 
 pub fn open(dir: &Path) -> Store {
