@@ -4,6 +4,9 @@
 //! files through a directory of its own, and hides most errors behind "not loaded".
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
@@ -89,6 +92,21 @@ impl Cluster {
     }
 }
 
+/// A server on a local disk copies each file into its own directory before it loads it, unless the file is there
+/// already, as replication's are. `None` leaves the copy to the server.
+fn link_into(server_dir: &str, file: &Staged) -> Option<String> {
+    let source = file.url.to_file_path().ok().filter(|_| file.url.scheme() == "file")?;
+    let family_dir = Path::new(server_dir.strip_prefix("file:")?).join(&file.family);
+    let link = family_dir.join(source.file_name()?);
+    // An earlier attempt's link must go, since a copy onto it would empty the file.
+    let _ = fs::remove_file(&link);
+    if fs::create_dir(&family_dir).is_ok() {
+        fs::set_permissions(&family_dir, Permissions::from_mode(0o777)).ok()?;
+    }
+    fs::hard_link(&source, &link).ok()?;
+    Some(format!("file:{}", link.display()))
+}
+
 fn rows_of(file: &Staged) -> KeyRange {
     KeyRange { start: file.first_row.clone(), end: Some(KeyRange::successor(&file.last_row)) }
 }
@@ -172,7 +190,10 @@ impl RegionFiles<'_> {
         if let Err(error) = (self.announce)(LoadCall { files: urls, server_dir: self.token.clone() }) {
             return Ok(Adopted::Refused(error.to_string()));
         }
-        let path = |file: &&Staged| FamilyPath { family: file.family.clone(), path: hadoop_path(&file.url) };
+        let path = |file: &&Staged| {
+            let linked = self.token.as_deref().and_then(|directory| link_into(directory, file));
+            FamilyPath { family: file.family.clone(), path: linked.unwrap_or_else(|| hadoop_path(&file.url)) }
+        };
         let files = self.files.iter().map(path).collect();
         let request = LoadRequest {
             region: region.specifier(),

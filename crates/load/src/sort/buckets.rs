@@ -15,14 +15,14 @@ const SAMPLES_PER_PART: usize = 32;
 /// The buffers of a `RowBatch`.
 pub struct Batch {
     pub input: u32,
-    pub bytes: Bytes,
+    pub bytes: Vec<u8>,
     pub row_ends: Vec<u32>,
 }
 
 impl Batch {
     /// With each row's number in a bucket, and its bucket's number while it is dealt.
     pub fn memory(&self) -> usize {
-        size_of::<Self>() + self.bytes.len() + 4 * self.row_ends.capacity() + 8 * self.row_ends.len()
+        size_of::<Self>() + self.bytes.capacity() + 4 * self.row_ends.capacity() + 8 * self.row_ends.len()
     }
 
     #[inline]

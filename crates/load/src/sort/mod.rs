@@ -1,10 +1,9 @@
 //! A stable sort of packed rows, in bounded memory.
 //!
-//! Rows stay in the order that they came in. A sample cuts the keys into [`Piece`]s that fit a core's cache, and
+//! Rows stay in the batches that they came in. A sample cuts the keys into [`Piece`]s that fit a core's cache, and
 //! each piece is sorted only when it is read, so its rows are fetched from memory once. Over the budget, all pieces
 //! are written out as one sorted run; a piece of a spilled sort is then the blocks of each run that hold its keys.
 
-mod arena;
 mod buckets;
 mod budget;
 mod columns;

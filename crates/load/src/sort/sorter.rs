@@ -6,7 +6,6 @@ use std::sync::Arc;
 use skep_model::{Error, Excerpt, KeyRange, Result, RowBatch, WriteColumn};
 use tokio::sync::Mutex;
 
-use super::arena::Arena;
 use super::buckets::{Batch, Buckets};
 use super::budget::{Budget, Size};
 use super::columns::Columns;
@@ -38,7 +37,6 @@ pub struct SortInput {
 struct Shared {
     columns: Arc<Columns>,
     budget: Budget,
-    arena: Arena,
     spill_dir: PathBuf,
     /// Or why the sort is over. A spill that fails or is dropped has lost rows, so the state is taken out for it.
     held: Mutex<Result<Held, String>>,
@@ -58,7 +56,6 @@ impl Sorter {
         Self(Arc::new(Shared {
             columns: Arc::new(Columns::new(columns)),
             budget: Budget::new(options.memory_bytes),
-            arena: Arena::new(options.memory_bytes),
             spill_dir: options.spill_dir,
             held: Mutex::new(Ok(Held::default())),
         }))
@@ -93,12 +90,16 @@ impl Sorter {
 }
 
 impl SortInput {
-    /// All inputs wait while a spill has the cores.
+    /// Keeps the batch's own buffer. All inputs wait while a spill has the cores.
     pub async fn push(&mut self, batch: RowBatch) -> Result<()> {
-        let (bytes, row_ends) = batch.into_parts();
+        let (mut bytes, row_ends) = batch.into_parts();
         let Some(&end) = row_ends.last() else { return Ok(()) };
+        bytes.truncate(end as usize);
+        if bytes.len() < bytes.capacity() / 2 {
+            bytes.shrink_to_fit();
+        }
+        let batch = Batch { input: self.number, bytes, row_ends };
         let shared = &*self.shared;
-        let batch = Batch { input: self.number, bytes: shared.arena.keep(bytes, end as usize), row_ends };
         let cell_bytes = estimate_cell_bytes(&batch, &shared.columns);
         let oversized_cell = find_oversized_cell(&batch, &shared.columns);
 
