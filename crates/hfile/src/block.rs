@@ -3,11 +3,11 @@
 use std::ops::{Range, RangeInclusive};
 
 use bytes::Bytes;
-use skep_model::{Cell, CellKind};
+use skep_model::{Cell, CellKind, same_bytes};
 
+use crate::StoredCell;
 use crate::cell::{KEY_TAIL, Layout};
 use crate::input::Input;
-use crate::{StoredCell, same_bytes};
 
 /// At least one cell, in key order. The first and last rows may go on in the neighbouring blocks.
 #[derive(Clone, Debug)]

@@ -9,6 +9,7 @@ mod batch;
 mod cell;
 mod change;
 mod changed;
+mod compare;
 mod config;
 mod error;
 mod escape;
@@ -32,6 +33,7 @@ pub use backend::{Adopted, Announce, Backend, Durability, LoadCall, Region, Snap
 pub use batch::{CellBatch, CellBatchBuilder, CellRef, Row};
 pub use cell::{Cell, CellKind, Key, MAX_ROW_KEY_BYTES, SERVER_TIME};
 pub use change::{CellChange, Expected};
+pub use compare::same_bytes;
 pub use config::Config;
 pub use error::{Error, IoContext, Result};
 pub use escape::{Escaped, Excerpt, unescape};

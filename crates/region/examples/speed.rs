@@ -13,8 +13,10 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use skep_fs::{FileSystems, local_url};
-use skep_hfile::{Assembler, HFile, Provenance, SegmentBuilder, WriteOptions, check_with_bloom_sample, same_bytes};
-use skep_model::{CellKind, Column, Config, FamilySchema, KeyRange, KeyRanges, Scan, Source, Split, TableSchema};
+use skep_hfile::{Assembler, HFile, Provenance, SegmentBuilder, WriteOptions, check_with_bloom_sample};
+use skep_model::{
+    CellKind, Column, Config, FamilySchema, KeyRange, KeyRanges, Scan, Source, Split, TableSchema, same_bytes,
+};
 use skep_region::{FileSource, ReadOptions, RegionFiles, StoreFile};
 
 #[global_allocator]

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use skep_hfile::{Block, same_bytes};
-use skep_model::{Column, Qualifiers};
+use skep_hfile::Block;
+use skep_model::{Column, Qualifiers, same_bytes};
 
 use crate::search::{bisect, gallop};
 

@@ -5,8 +5,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use skep_hfile::{Block, StoredCell, same_bytes};
-use skep_model::{CellKind, Error, FamilySchema, Result, TimeRange};
+use skep_hfile::{Block, StoredCell};
+use skep_model::{CellKind, Error, FamilySchema, Result, TimeRange, same_bytes};
 
 use crate::Compaction;
 
