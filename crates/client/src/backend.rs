@@ -13,6 +13,7 @@ use url::Url;
 
 use crate::Cluster;
 use crate::failure::{Task, missing_table};
+use crate::proto::edits::{TRUNCATE, TruncateRequest};
 use crate::proto::master::{self, About, DeleteNamespaceRequest, ModifyRequest, Once, OnceAt, nonce, v1};
 use crate::table_state::TableState;
 
@@ -104,11 +105,10 @@ impl Backend for Cluster {
     }
 
     /// The master's own procedure outlives this process, and keeps the table's permissions.
-    async fn empty_table(&self, table: &TableName) -> Result<()> {
+    async fn truncate(&self, table: &TableName, keep_splits: bool) -> Result<()> {
         self.region_cache().forget_table(table);
-        let request =
-            master::EmptyTableRequest { table: table.into(), keeps_splits: true, nonce_group: nonce(), nonce: nonce() };
-        self.run_procedure(&Task::on_table("truncate", table), &master::EMPTY_TABLE, &request).await
+        let request = TruncateRequest { table: table.into(), keep_splits, nonce_group: nonce(), nonce: nonce() };
+        self.run_procedure(&Task::on_table("truncate", table), &TRUNCATE, &request).await
     }
 
     async fn open(&self, table: &TableName) -> Result<Arc<dyn Source>> {

@@ -13,7 +13,7 @@ use skep_model::{
 
 use crate::failure::{Failure, Task};
 use crate::proto::admin::{self, CompactRequest, RegionRequest, StateRequest};
-use crate::proto::edits::{self, ColumnValue, Edit, EditRequest, FamilyValue, MiddleKeyRequest, TruncateRequest};
+use crate::proto::edits::{self, ColumnValue, Edit, EditRequest, FamilyValue, MiddleKeyRequest};
 use crate::proto::master::{self, Namespace, Once, Property, nonce};
 use crate::proto::{Method, Object, Part, RegionSpecifier, data};
 use crate::scan::Account;
@@ -115,12 +115,6 @@ impl Admin for Cluster {
 
     async fn split_at(&self, table: &TableName, key: &[u8]) -> Result<()> {
         self.split(table, key).await
-    }
-
-    async fn truncate(&self, table: &TableName, keep_splits: bool) -> Result<()> {
-        self.region_cache().forget_table(table);
-        let request = TruncateRequest { table: table.into(), keep_splits, nonce_group: nonce(), nonce: nonce() };
-        self.run_procedure(&Task::on_table("truncate", table), &edits::TRUNCATE, &request).await
     }
 
     async fn restore_snapshot(&self, name: &str, table: &TableName) -> Result<()> {

@@ -88,8 +88,6 @@ pub trait Admin: Backend {
     /// Makes `key` the start of a region.
     async fn split_at(&self, table: &TableName, key: &[u8]) -> Result<()>;
 
-    /// Empties a disabled table and enables it, in one step.
-    async fn truncate(&self, table: &TableName, keep_splits: bool) -> Result<()>;
     /// Takes a disabled table back to a snapshot of it, schema and all. It stays disabled.
     async fn restore_snapshot(&self, name: &str, table: &TableName) -> Result<()>;
 

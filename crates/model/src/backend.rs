@@ -101,13 +101,8 @@ pub trait Backend: Send + Sync {
     /// The table must be disabled.
     async fn delete_table(&self, table: &TableName) -> Result<()>;
 
-    /// Empties a disabled table and enables it. Its descriptor and the bounds of its regions stay.
-    async fn empty_table(&self, table: &TableName) -> Result<()> {
-        let (schema, regions) = (self.describe(table).await?, self.regions(table).await?);
-        let splits: Vec<_> = regions.into_iter().filter_map(|region| region.range.end).collect();
-        self.delete_table(table).await?;
-        self.create_table(&schema, &splits).await
-    }
+    /// Empties a disabled table and enables it, in one step.
+    async fn truncate(&self, table: &TableName, keep_splits: bool) -> Result<()>;
 
     /// The table as it is now. The embedded store keeps this view whole for as long as the source lives.
     async fn open(&self, table: &TableName) -> Result<Arc<dyn Source>>;

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 
-use crate::{CellBatch, Hints, KeyRange, KeyRanges, Reads, Result, TableSchema};
+use crate::{CellBatch, Hints, KeyRange, KeyRanges, Reads, Result, TableSchema, same_bytes};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Qualifiers {
@@ -32,9 +32,9 @@ impl Column {
 
     #[inline]
     pub fn matches(&self, family: &[u8], qualifier: &[u8]) -> bool {
-        (self.family.as_bytes() == family || self.family == crate::ANY_FAMILY)
+        (same_bytes(self.family.as_bytes(), family) || self.family == crate::ANY_FAMILY)
             && match &self.qualifiers {
-                Qualifiers::One(name) => name == qualifier,
+                Qualifiers::One(name) => same_bytes(name, qualifier),
                 Qualifiers::Prefix(prefix) => qualifier.starts_with(prefix),
             }
     }

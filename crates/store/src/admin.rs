@@ -103,16 +103,6 @@ impl Admin for Store {
         self.lock_enabled(table).await?.apply(change).await
     }
 
-    async fn truncate(&self, name: &TableName, keep_splits: bool) -> Result<()> {
-        let emptied = |old: &Table| {
-            let kept = if keep_splits { old.regions.len() } else { 1 };
-            let empty = |region: &RegionFiles| RegionFiles { start: region.start.clone(), files: Vec::new() };
-            Ok::<_, Error>(Table::new(&old.schema()?, old.regions[..kept].iter().map(empty).collect(), self.now()))
-        };
-        let (_writer, old) = self.lock_disabled(name, "truncated").await?;
-        self.with_store_locked(async { self.replace(name, &old, emptied(&old)?).await }).await
-    }
-
     async fn restore_snapshot(&self, snapshot: &str, name: &TableName) -> Result<()> {
         let (_writer, old) = self.lock_disabled(name, "restored").await?;
         let restore = async {
@@ -145,6 +135,16 @@ impl Admin for Store {
 }
 
 impl Store {
+    pub(crate) async fn empty(&self, name: &TableName, keep_splits: bool) -> Result<()> {
+        let emptied = |old: &Table| {
+            let kept = if keep_splits { old.regions.len() } else { 1 };
+            let empty = |region: &RegionFiles| RegionFiles { start: region.start.clone(), files: Vec::new() };
+            Ok::<_, Error>(Table::new(&old.schema()?, old.regions[..kept].iter().map(empty).collect(), self.now()))
+        };
+        let (_writer, old) = self.lock_disabled(name, "truncated").await?;
+        self.with_store_locked(async { self.replace(name, &old, emptied(&old)?).await }).await
+    }
+
     pub(crate) async fn lock_disabled(&self, name: &TableName, how: &str) -> Result<(TableWriter, Table)> {
         let (writer, table) = TableWriter::begin(self, name).await?;
         if !table.disabled {

@@ -210,6 +210,10 @@ impl Backend for Store {
         Ok(())
     }
 
+    async fn truncate(&self, table: &TableName, keep_splits: bool) -> Result<()> {
+        self.empty(table, keep_splits).await
+    }
+
     async fn open(&self, name: &TableName) -> Result<Arc<dyn Source>> {
         let view = self.view(name)?;
         require_enabled(name, &view.table)?;

@@ -24,7 +24,6 @@ pub const ALTER_STATUS: Method<About<TableName>, AlterStatus> = Method::new(Mast
 pub const ENABLE_TABLE: Method<Once<TableName>, Procedure> = Method::new(Master, "EnableTable");
 pub const DISABLE_TABLE: Method<Once<TableName>, Procedure> = Method::new(Master, "DisableTable");
 pub const DELETE_TABLE: Method<Once<TableName>, Procedure> = Method::new(Master, "DeleteTable");
-pub const EMPTY_TABLE: Method<EmptyTableRequest, Procedure> = Method::new(Master, "truncateTable");
 
 pub const SNAPSHOTS: Method<(), List<SnapshotDescription>> = Method::new(Master, "GetCompletedSnapshots");
 pub const SNAPSHOT: Method<Once<SnapshotDescription>, SnapshotResponse> = Method::new(Master, "Snapshot");
@@ -105,18 +104,6 @@ impl<T: Part> OnceAt<T> {
     pub fn new(subject: T, rows: Vec<Bytes>) -> Self {
         Self { subject, rows, nonce_group: nonce(), nonce: nonce() }
     }
-}
-
-#[derive(Clone, Message)]
-pub struct EmptyTableRequest {
-    #[prost(message, required, tag = 1)]
-    pub table: TableName,
-    #[prost(bool, required, tag = 2)]
-    pub keeps_splits: bool,
-    #[prost(uint64, required, tag = 3)]
-    pub nonce_group: u64,
-    #[prost(uint64, required, tag = 4)]
-    pub nonce: u64,
 }
 
 /// With no id, the work is already done.

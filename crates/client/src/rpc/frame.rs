@@ -90,7 +90,10 @@ impl Response {
             let message = format!("{server} sent a reply of more than {} MiB", MAX_RESPONSE_BYTES >> 20);
             return Err(Failure::new(Remedy::Divide, message));
         }
-        let message = R::decode_length_delimited(&mut self.body).map_err(|error| Failure::garbled(server, error))?;
+        // A scan's reply has two numbers for each row, which decode much faster from a slice than from `Bytes`.
+        let mut rest = &self.body[..];
+        let message = R::decode_length_delimited(&mut rest).map_err(|error| Failure::garbled(server, error))?;
+        self.body = self.body.slice_ref(rest);
         if self.body.len() != self.header.cell_block.map_or(0, |block| block.length as usize) {
             return Err(Failure::garbled(server, "its cell block is not as long as it says"));
         }

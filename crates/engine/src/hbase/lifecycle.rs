@@ -158,7 +158,7 @@ pub(crate) async fn truncate(context: &StatementContext, table: &Table, hbase: &
     if let Some(reason) = obstacle(context, table, hbase, &schema)? {
         return Err(Error::Invalid(format!("TRUNCATE would empty HBase table {name}, but {reason}")));
     }
-    remove_behind_snapshot(context, &*backend, hbase, "truncated", backend.empty_table(name)).await
+    remove_behind_snapshot(context, &*backend, hbase, "truncated", backend.truncate(name, true)).await
 }
 
 /// Why this catalog table may not delete the HBase table's rows.

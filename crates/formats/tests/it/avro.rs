@@ -9,7 +9,7 @@ fn numbers() -> Vec<Field> {
 }
 
 fn lines(count: usize) -> String {
-    (0..count).map(|n| format!("{n}\x01a\x02word {n}\n")).collect()
+    (0..count).map(|n| format!("{n}|a,word {n}\n")).collect()
 }
 
 #[tokio::test]
