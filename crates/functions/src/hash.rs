@@ -39,6 +39,14 @@ fn combine(sum: i32, next: i32) -> i32 {
     sum.wrapping_mul(31).wrapping_add(next)
 }
 
+/// Four bytes a step, since each step must wait for the last one's product.
+#[inline]
+fn combine_bytes(start: i32, bytes: &[u8]) -> i32 {
+    let fold = |start, bytes: &[u8]| bytes.iter().fold(start, |sum, &byte| combine(sum, (byte as i8).into()));
+    let (words, tail) = bytes.as_chunks::<4>();
+    fold(words.iter().fold(start, |sum: i32, word| sum.wrapping_mul(31i32.pow(4)).wrapping_add(fold(0, word))), tail)
+}
+
 fn fold_long(value: i64) -> i32 {
     (value ^ (value >> 32)) as i32
 }
@@ -103,7 +111,7 @@ impl Scheme {
             HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) | HiveType::Binary => {
                 let (values, start) = (bytes_of(column), i32::from(*ty != HiveType::String));
                 let hash = |bytes: &[u8]| match self {
-                    Self::Java => bytes.iter().fold(start, |sum, &byte| combine(sum, (byte as i8).into())),
+                    Self::Java => combine_bytes(start, bytes),
                     Self::Murmur => murmur3(bytes),
                 };
                 rows.map(|row| hash(values.value(row))).collect()

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use memchr::memmem::Finder;
 use skep_model::{Error, Excerpt, Result};
 
+use super::class::CharacterClass;
 use super::translate::{Translation, translate};
 
 /// A regular expression in Java's dialect.
@@ -24,6 +25,7 @@ pub struct JavaRegex {
 enum Engine {
     Byte(u8),
     Literal(Box<Finder<'static>>),
+    Class(Box<CharacterClass>),
     Automaton(regex::Regex, regex::CaptureLocations),
     Backtracking(Arc<fancy_regex::Regex>),
 }
@@ -41,6 +43,7 @@ impl JavaRegex {
             None if backtracks => Engine::Backtracking(
                 fancy_regex::Regex::new(&pattern).map_err(|error| invalid(&error.to_string()))?.into(),
             ),
+            None if let Some(class) = CharacterClass::parse(&pattern) => Engine::Class(class.into()),
             None => {
                 let regex = regex::Regex::new(&pattern).map_err(|error| invalid(&error.to_string()))?;
                 let locations = regex.capture_locations();
@@ -90,6 +93,7 @@ impl JavaRegex {
         Ok(match &self.engine {
             Engine::Byte(byte) => crate::text::find_byte(*byte, rest).map(|at| from + at..from + at + 1),
             Engine::Literal(finder) => finder.find(rest).map(|at| from + at..from + at + finder.needle().len()),
+            Engine::Class(class) => class.find(text, from),
             _ if let Some(regex) = self.engine_for_line(text) => backtrack(regex)?,
             Engine::Automaton(regex, _) => regex.find_at(text, from).map(|found| found.range()),
             Engine::Backtracking(regex) => backtrack(regex)?,

@@ -1,6 +1,7 @@
 //! The functions that take Java's regular expressions.
 
 mod blocks;
+mod class;
 mod matcher;
 mod translate;
 
