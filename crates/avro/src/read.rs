@@ -46,12 +46,22 @@ pub fn decode(header: &Header, blocks: &[Block<'_>], reader: &Schema, wanted: &[
 }
 
 fn plain_records(header: &Header, writer: &Schema, blocks: &[Block<'_>], fields: Vec<usize>) -> Result<RecordBatch> {
-    let (plain, mut container) = (Header::new(writer.plain_json(), header.codec), Vec::new());
-    plain.write(&mut container);
-    blocks.iter().filter(|block| block.records > 0).for_each(|&block| plain.write_block(block, &mut container));
-    let builder = ReaderBuilder::new().with_batch_size(8192).with_projection(fields);
-    let reader = builder.build(Cursor::new(container)).map_err(bad_value)?;
-    concat_batches(&reader.schema(), &reader.collect::<Result<Vec<_>, _>>().map_err(bad_value)?).map_err(bad_value)
+    let (plain, mut batches) = (Header::new(writer.plain_json(), header.codec), Vec::new());
+    let mut schema = Arc::new(arrow::datatypes::Schema::empty());
+    for alike in blocks.chunk_by(|a, b| a.records == b.records).filter(|alike| alike[0].records > 0) {
+        // The library never ends on bytes past a block's last record. So each block is one batch and claims more
+        // records, and such bytes give an error or a batch too many.
+        let (records, most_batches, mut container) = (alike[0].records, alike.len() + 1, Vec::new());
+        plain.write(&mut container);
+        for &block in alike {
+            plain.write_block(Block { records: records * most_batches, ..block }, &mut container);
+        }
+        let builder = ReaderBuilder::new().with_batch_size(records).with_projection(fields.clone());
+        let reader = builder.build(Cursor::new(container)).map_err(bad_value)?;
+        schema = reader.schema();
+        batches.extend(reader.take(most_batches).collect::<Result<Vec<_>, _>>().map_err(bad_value)?);
+    }
+    concat_batches(&schema, &batches).map_err(bad_value)
 }
 
 /// By name in any case, or by position among the `_col0`, `_col1`… of a directory that Hive wrote.
