@@ -24,11 +24,13 @@ impl Answers {
             answers.entry((snapshot.into(), scan.into())).or_default().push(cell.into());
         }
         assert!(answers.len() >= 6);
-        Self(answers)
+        let mut answers = Self(answers);
+        println!("HBase contradicts itself on {} cells", answers.drop_contradictions());
+        answers
     }
 
     /// Drops from each scan of newest versions the cells that the scan of all versions shows to be deleted, and
-    /// counts them. The two scans of HBase 2.4.17 contradict each other in rows with an empty qualifier.
+    /// counts them. The two scans of HBase 2 can contradict each other in rows with an empty qualifier.
     fn drop_contradictions(&mut self) -> usize {
         let all = self.0.iter().filter(|((_, kind), _)| kind == "all");
         let visible: HashSet<_> =
@@ -65,20 +67,6 @@ fn root(config: Config, path: &str) -> Root {
     Root::new(files.clone(), files.parse(path).unwrap())
 }
 
-mod quick {
-    use super::*;
-
-    #[tokio::test]
-    #[ignore = "needs the testbed"]
-    async fn every_codec_and_encoding_reads_as_hbase_scans_it() {
-        let bed = Bed::shared();
-        let answers = Answers::of_history(&bed, SEED_FOR_2_6, &CODECS);
-        let root = root(bed.config(), &bed.variable("TESTBED_ROOTDIR"));
-        answers.check(&root).await;
-        assert_eq!(root.cluster_id().await.unwrap().unwrap().len(), 36);
-    }
-}
-
 mod full {
     use std::net::TcpListener;
 
@@ -88,11 +76,18 @@ mod full {
 
     async fn check_version(version: &str, seed: u64) {
         let bed = Bed::start(&["--hbase", version]);
-        let mut answers = Answers::of_history(&bed, seed, &["NONE", "GZ"]);
-        if version == "2.4" {
-            println!("HBase contradicts itself on {} cells", answers.drop_contradictions());
-        }
+        let answers = Answers::of_history(&bed, seed, &["NONE", "GZ"]);
         answers.check(&root(bed.config(), &bed.variable("TESTBED_ROOTDIR"))).await;
+    }
+
+    #[tokio::test]
+    #[ignore = "needs the testbed"]
+    async fn every_codec_and_encoding_reads_as_hbase_scans_it() {
+        let bed = Bed::shared();
+        let answers = Answers::of_history(&bed, SEED_FOR_2_6, &CODECS);
+        let root = root(bed.config(), &bed.variable("TESTBED_ROOTDIR"));
+        answers.check(&root).await;
+        assert_eq!(root.cluster_id().await.unwrap().unwrap().len(), 36);
     }
 
     #[tokio::test]
